@@ -1,0 +1,1 @@
+"""Caseward keeps process predictions right in production."""

@@ -1,0 +1,1 @@
+"""Cases as of a time: their events, their prefixes and their cohorts."""

@@ -1,0 +1,20 @@
+"""The environment variables that Caseward reads."""
+
+import os
+from pathlib import Path
+
+
+def home() -> Path:
+    return Path(os.environ.get("CASEWARD_HOME") or ".caseward").absolute()
+
+
+def processes_folder() -> Path:
+    return Path(os.environ.get("CASEWARD_PROCESSES") or "include/processes").absolute()
+
+
+def database_url() -> str | None:
+    return os.environ.get("CASEWARD_DATABASE_URL") or None
+
+
+def slack_webhook_url() -> str | None:
+    return os.environ.get("CASEWARD_SLACK_WEBHOOK_URL") or None

@@ -1,0 +1,61 @@
+"""Finding and loading process files."""
+
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from caseward import environment
+from caseward.errors import UserError
+from caseward.process.process import Process
+from caseward.process.settings import nearest
+from caseward.process.yaml_file import read_settings
+
+SHAPE = TypeAdapter(Process)
+
+
+def load_process(path: Path) -> Process:
+    return read_settings(path, SHAPE)
+
+
+def process_files(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.glob("*.y*ml")
+        if not path.stem.endswith(".scenarios") and not path.name.startswith(".")
+    )
+
+
+def load_folder(folder: Path) -> tuple[dict[Path, Process], dict[Path, UserError]]:
+    """The folder's sound processes, and the mistake in each of its other files."""
+    sound: dict[Path, Process] = {}
+    broken: dict[Path, UserError] = {}
+    for path in process_files(folder):
+        try:
+            sound[path] = load_process(path)
+        except UserError as error:
+            broken[path] = error
+
+    # Two files with one name would mix their events. The file that is called by it keeps it.
+    owners: dict[str, Path] = {}
+    for path in sorted(sound, key=lambda path: path.stem != sound[path].name):
+        name = sound[path].name
+        if owners.setdefault(name, path) != path:
+            broken[path] = UserError(f"{path}: name: {owners[name]} is called '{name}' too; rename one")
+    return {path: process for path, process in sound.items() if path not in broken}, broken
+
+
+def find_process(path_or_name: str) -> Process:
+    if Path(path_or_name).is_file():
+        return load_process(Path(path_or_name))
+    folder = environment.processes_folder()
+    sound, broken = load_folder(folder)
+    known = {path.stem: process for path, process in sound.items()}
+    known |= {process.name: process for process in sound.values()}
+    if path_or_name in known:
+        return known[path_or_name]
+    for path, error in broken.items():
+        if path.stem == path_or_name:
+            raise error
+    hint = nearest(path_or_name, known) if known else "give a path, or set CASEWARD_PROCESSES"
+    missing = f"'{path_or_name}' is neither a file nor a process in {folder}; {hint}"
+    raise UserError("\n".join([missing, *map(str, broken.values())]))

@@ -1,0 +1,70 @@
+"""The whole process file."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from pydantic import PrivateAttr, field_validator
+
+from caseward.process.columns import Columns
+from caseward.process.complete import WHEN_UNSAID, Complete
+from caseward.process.features import Features
+from caseward.process.model import ModelSettings
+from caseward.process.predict import Predict
+from caseward.process.settings import Settings
+from caseward.process.source import Source
+from caseward.process.update import Update
+
+
+class Process(Settings):
+    name: str
+    """Names the DAGs and the stored data: letters, digits, `_` and `-`."""
+    schedule: str | None = "@daily"
+    """When the daily DAG runs: a cron expression or a preset. `null` means by hand only."""
+    source: Source = Source()
+    """Where new events come from."""
+    columns: Columns
+    """How to read the log."""
+    complete: Complete | None = None
+    """When a case is over. Without it: after 90 idle days or, in a backtest, at its last event."""
+    predict: Predict
+    """What is predicted. Give exactly one indicator."""
+    features: Features = Features()
+    """What the model may know, besides the activities and the times."""
+    model: ModelSettings = ModelSettings()
+    """How a model is learned."""
+    update: Update = Update()
+    """How the model is kept up to date."""
+
+    _folder: Path = PrivateAttr()
+
+    def model_post_init(self, context: Any) -> None:
+        self._folder = (context or {}).get("folder", Path())
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_dag_id(cls, name: str) -> str:
+        if not (name.isascii() and name.replace("_", "").replace("-", "").isalnum() and len(name) <= 100):
+            raise ValueError("use up to 100 letters, digits, '_' and '-'")
+        return name
+
+    @property
+    def folder(self) -> Path:
+        """What the paths in the file are relative to."""
+        return self._folder
+
+    @property
+    def live_completion(self) -> Complete:
+        """A live log has no last event, so production needs a rule even where the file has none."""
+        return self.complete or WHEN_UNSAID
+
+    @property
+    def question(self) -> str:
+        """A fingerprint of what is predicted. Outcomes and models belong to one question."""
+        asked = self.model_dump_json(include={"predict", "complete"}, exclude_defaults=True)
+        return hashlib.sha256(asked.encode()).hexdigest()[:16]
+
+    def updated_by(self, **changes: object) -> "Process":
+        """This process with some of its `update` settings replaced."""
+        update = Update.model_validate({**dict(self.update), **changes})
+        return self.model_copy(update={"update": update})

@@ -1,0 +1,33 @@
+"""The base of every block of settings."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A hint for a misspelt name: the nearest known one, or else the choices."""
+    choices = list(known)
+    if close := get_close_matches(word.lower(), choices, n=1):
+        return f"did you mean '{close[0]}'?"
+    return f"choose from: {', '.join(choices)}" if choices else "this block takes no settings"
+
+
+class Settings(BaseModel):
+    """Immutable, and strict about its keys. A field's docstring is its entry in the reference."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known:
+                    raise ValueError(f"unknown key '{key}'; {nearest(str(key), known)}")
+        return given

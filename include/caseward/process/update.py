@@ -1,0 +1,45 @@
+"""How the model is kept up to date."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema
+
+from caseward.process.settings import Settings
+from caseward.process.spans import PATTERN, format_span, parse_span
+from caseward.process.triggers import Triggers
+
+StrategyName = Literal["ensemble"]
+
+
+def parse_window(given: object) -> int | timedelta:
+    if not str(given).strip().isdecimal():
+        return parse_span(given)
+    if (cases := int(str(given))) < 2:
+        raise ValueError("a window holds at least 2 cases")
+    return cases
+
+
+def format_window(window: int | timedelta) -> int | str:
+    return window if isinstance(window, int) else format_span(window)
+
+
+Window = Annotated[
+    int | timedelta,
+    PlainValidator(parse_window),
+    PlainSerializer(format_window),
+    WithJsonSchema({"anyOf": [{"type": "integer"}, {"type": "string", "pattern": PATTERN, "title": "span"}]}),
+]
+
+
+class Update(Settings):
+    strategy: StrategyName = "ensemble"
+    """Which cases a retraining learns from."""
+    window: Window = 3000
+    """A number of cases, or a span such as `180d`."""
+    min_cases: int = Field(50, ge=2)
+    """The fewest cases that a model is trained on. A smaller window lowers it."""
+    min_new_cases: int = Field(20, ge=1)
+    """A trigger waits until this many cases have been labelled since the last retraining."""
+    triggers: Triggers = Triggers.model_validate({})
+    """When to retrain. Any trigger that is listed can fire; with none listed, all can."""
