@@ -1,4 +1,6 @@
 import os
+import uuid
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,3 +17,25 @@ def public_logs():
     if not os.environ.get("CASEWARD_LOGS"):
         pytest.skip("CASEWARD_LOGS does not name the folder of public logs")
     return Path(os.environ["CASEWARD_LOGS"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    from caseward.store.embedded import Cluster
+
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"), durable=False)
+    cluster.start()
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture
+def database_url(cluster):
+    """A fresh, empty database."""
+    import psycopg2
+
+    name = f"test_{uuid.uuid4().hex}"
+    yield cluster.url(name)
+    with closing(psycopg2.connect(cluster.url("postgres"))) as connection:
+        connection.autocommit = True
+        connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -2,6 +2,8 @@
 
 import typer
 
+from caseward.cli import db
+
 app = typer.Typer(
     help="Keeps process predictions right in production.",
     no_args_is_help=True,
@@ -9,3 +11,4 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(db.app, name="db")

@@ -1,0 +1,78 @@
+"""`caseward db`: the embedded PostgreSQL, and backups of the store."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from caseward import environment
+from caseward.cli.common import JsonOption, note, print_facts, print_json
+
+if TYPE_CHECKING:
+    from caseward.store.embedded import Cluster
+
+app = typer.Typer(help="The embedded PostgreSQL, and backups of the store.", no_args_is_help=True)
+
+FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.")]
+
+
+@app.command()
+def start() -> None:
+    """Start the embedded PostgreSQL. Other commands do so when they need it."""
+    cluster = _cluster()
+    cluster.start()
+    note(f"The embedded PostgreSQL is running in {cluster.folder}.")
+
+
+@app.command()
+def stop() -> None:
+    """Stop the embedded PostgreSQL. Its data stays."""
+    cluster = _cluster()
+    cluster.stop()
+    note(f"The embedded PostgreSQL in {cluster.folder} is stopped.")
+
+
+@app.command()
+def url() -> None:
+    """Print the store's URL, as in: psql "$(caseward db url)"."""
+    print(_store_url())
+
+
+@app.command()
+def status(json: JsonOption = False) -> None:
+    """Show which database is in use, and whether the embedded one is running."""
+    cluster = _cluster()
+    facts = {
+        "database": "external" if environment.database_url() else "embedded",
+        "embedded_running": cluster.is_running(),
+        "embedded_folder": str(cluster.folder),
+    }
+    (print_json if json else print_facts)(facts)
+
+
+@app.command()
+def backup(file: FileArgument) -> None:
+    """Write the whole store to a new file that only you can read."""
+    from caseward.store.embedded.backup import back_up
+
+    back_up(_store_url(), file, _cluster().downloads)
+    note(f"Backed up to {file}.")
+
+
+@app.command()
+def restore(file: FileArgument) -> None:
+    """Load a backup into a store that holds no data yet."""
+    from caseward.store.embedded.backup import restore
+
+    restore(_store_url(), file, _cluster().downloads)
+    note(f"Restored from {file}.")
+
+
+def _cluster() -> "Cluster":
+    from caseward.store.embedded import Cluster
+
+    return Cluster(environment.home())
+
+
+def _store_url() -> str:
+    return environment.database_url() or _cluster().url()

@@ -1,0 +1,75 @@
+"""Where PostgreSQL's programs are: on this machine, or else from conda-forge."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from caseward.errors import UserError
+from caseward.store.embedded.locks import exclusively
+
+OLDEST = 14
+DOWNLOADED = 17
+# Debian, Red Hat and Homebrew keep the server off the PATH.
+USUAL_PLACES = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
+)
+
+
+def find_program(name: str, downloads: Path, major: int | None = None) -> Path:
+    """A program of this major version; of the newest one at hand if none is asked for."""
+    found = {_major_version(program): program for program in _candidates(name, downloads)}
+    usable = [version for version in found if version == major or (major is None and version >= OLDEST)]
+    return found[max(usable)] if usable else _download(major or DOWNLOADED, downloads) / "bin" / name
+
+
+def _candidates(name: str, downloads: Path) -> Iterator[Path]:
+    """The preferred ones come last."""
+    folders = [marker.parent / "bin" for marker in downloads.glob("*/complete")]
+    folders += [folder for place in USUAL_PLACES for folder in Path("/").glob(place)]
+    folders += [Path(folder) for folder in reversed(os.get_exec_path())]
+    for folder in folders:
+        if folder.is_absolute() and shutil.which(folder / name):
+            yield folder / name
+
+
+def _major_version(program: Path) -> int:
+    """0 for a program that does not run."""
+    answer = subprocess.run([program, "--version"], capture_output=True, stdin=subprocess.DEVNULL)
+    version = re.search(rb"\(PostgreSQL\) (\d+)", answer.stdout)
+    return int(version[1]) if version else 0
+
+
+def _download(major: int, downloads: Path) -> Path:
+    import asyncio
+
+    import rattler
+
+    async def install() -> None:
+        machine = rattler.VirtualPackage.detect()
+        packages = await rattler.solve(["conda-forge"], [f"postgresql {major}.*"], virtual_packages=machine)
+        await rattler.install(packages, prefix, show_progress=False)
+
+    prefix = downloads / str(major)
+    downloads.mkdir(parents=True, exist_ok=True)
+    with exclusively(downloads / "download.lock"):
+        if (prefix / "complete").exists():
+            return prefix
+        print(f"Downloading PostgreSQL {major} from conda-forge into {prefix}", file=sys.stderr)
+        shutil.rmtree(prefix, ignore_errors=True)
+        try:
+            asyncio.run(install())
+        except Exception as error:  # rattler's errors share no base class
+            raise UserError(
+                f"PostgreSQL {major} is not on this machine and could not be downloaded ({error}). "
+                "Install it with your package manager, or put its bin folder on the PATH."
+            ) from error
+        (prefix / "complete").touch()
+    return prefix
