@@ -61,7 +61,9 @@ class Process(Settings):
     @property
     def question(self) -> str:
         """A fingerprint of what is predicted. Outcomes and models belong to one question."""
-        asked = self.model_dump_json(include={"predict", "complete"}, exclude_defaults=True)
+        asked = self.model_dump_json(
+            include={"predict", "complete"}, exclude={"predict": {"aggregate"}}, exclude_defaults=True
+        )
         return hashlib.sha256(asked.encode()).hexdigest()[:16]
 
     def updated_by(self, **changes: object) -> "Process":

@@ -1,0 +1,87 @@
+"""An indicator over all the cases that started in one calendar period."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from caseward.cases.history import timestamps
+from caseward.process.predict import Period
+
+FREQUENCIES = {"week": "W-SUN", "month": "M", "quarter": "Q"}
+Z_90 = 1.645
+# One model predicts all open cases, so their errors do not cancel as independent ones would.
+# This correlation is that of a model whose level was learned from a hundred cases.
+SHARED_ERROR = 0.01
+
+
+@dataclass(frozen=True)
+class PeriodFigure:
+    start: date
+    """The period's first day. A week starts on Monday."""
+    cases: int
+    decided: int
+    expected: float
+    """The share of cases with a yes, or the mean of a number."""
+    low: float
+    high: float
+    """With `low`, a 90% interval for the final figure of these cases."""
+
+
+def aggregate(
+    started_at: np.ndarray,
+    known: np.ndarray,
+    predicted: np.ndarray,
+    per: Period = "month",
+    timezone: str = "UTC",
+    spread: np.ndarray | None = None,
+) -> list[PeriodFigure]:
+    """From arrays over cases, oldest period first. `predicted` counts where `known` is NaN.
+
+    Without `spread`, the values are outcomes and probabilities. With it they are durations, and
+    it holds each prediction's standard deviation. A case with neither value is taken to be like
+    the others of its period, and a period in which no case has one is left out.
+    """
+    local = timestamps(started_at).tz_convert(timezone).tz_localize(None)
+    period_of_case, periods = local.to_period(FREQUENCIES[per]).factorize(sort=True)
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(period_of_case, np.nan_to_num(values), len(periods))
+
+    decided = ~np.isnan(known)
+    value = np.where(decided, known, predicted)
+    deviation = np.where(decided, 0, np.sqrt(value * (1 - value)) if spread is None else spread)
+    cases, valued = total(np.ones(len(value))), total(~np.isnan(value))
+    margin = Z_90 * np.sqrt((1 - SHARED_ERROR) * total(deviation**2) + SHARED_ERROR * total(deviation) ** 2)
+    summed, closed = total(value), total(decided)
+    low, high = np.maximum(summed - margin, total(known)), summed + margin
+    if spread is None:
+        low, high = low / cases, (np.minimum(high, total(known) + valued - closed) + cases - valued) / cases
+    else:
+        low, high = low / np.maximum(valued, 1), high / np.maximum(valued, 1)
+    return [
+        PeriodFigure(
+            periods[at].start_time.date(),
+            int(cases[at]),
+            int(closed[at]),
+            float(summed[at] / valued[at]),
+            float(low[at]),
+            float(high[at]),
+        )
+        for at in np.flatnonzero(valued)
+    ]
+
+
+def absolute_error(forecasts: Sequence[PeriodFigure], final: Sequence[PeriodFigure]) -> float | None:
+    """The mean distance from each forecast to its period's final figure; None with none to judge.
+
+    A forecast counts if it predicted something, and its period's cases are all decided in `final`.
+    """
+    truth = {figure.start: figure.expected for figure in final if figure.decided == figure.cases}
+    errors = [
+        abs(forecast.expected - truth[forecast.start])
+        for forecast in forecasts
+        if forecast.start in truth and forecast.decided < forecast.cases
+    ]
+    return float(np.mean(errors)) if errors else None

@@ -1,0 +1,51 @@
+"""Arrays over a history's rows in which no row depends on a later one."""
+
+import numpy as np
+
+from caseward.cases.history import History, Prefixes
+
+
+def latest_row(history: History, marked: np.ndarray) -> np.ndarray:
+    """Per row, the latest marked row of its case so far; -1 before the first."""
+    latest = np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
+    return np.where(latest >= history.first_row[history.case_of_row], latest, -1)
+
+
+def so_far(history: History, marked: np.ndarray) -> np.ndarray:
+    """Per row, whether it or an earlier row of its case is marked."""
+    return latest_row(history, marked) >= 0
+
+
+def previous(history: History, values: np.ndarray, at_first: float) -> np.ndarray:
+    """Per row, the value of the row before it in its case."""
+    shifted = np.roll(values, 1)
+    shifted[history.first_row] = at_first
+    return shifted
+
+
+def latest_value(history: History, values: np.ndarray) -> np.ndarray:
+    """Per row, its case's latest number so far that is not NaN."""
+    return np.append(values, np.nan)[latest_row(history, ~np.isnan(values))]
+
+
+def first_value(history: History, values: np.ndarray) -> np.ndarray:
+    """Per row, its case's first number that is not NaN, from that row on."""
+    had_one = previous(history, so_far(history, ~np.isnan(values)), False)
+    return latest_value(history, np.where(had_one, np.nan, values))
+
+
+def over_at(history: History, rows: np.ndarray | slice) -> np.ndarray:
+    """When the case is seen to be complete if no event follows these rows; infinite for never.
+
+    In a log that is over, nothing but hindsight marks a row as the last.
+    """
+    times = history.times[rows]
+    if history.complete is None:
+        return np.full(len(times), np.inf)
+    idle = history.complete.idle.total_seconds() if history.complete.idle else np.inf
+    return np.where(history.is_activity(history.complete.activities)[rows], times, times + idle)
+
+
+def is_over(history: History, prefixes: Prefixes) -> np.ndarray:
+    """Whether each case was complete at the prefix's time, even if it was reopened later."""
+    return over_at(history, prefixes.rows) <= prefixes.at
