@@ -48,7 +48,7 @@ def as_user(uid, action):
         finally:
             os._exit(0)
     os.close(writing)
-    with open(reading) as answer:
+    with os.fdopen(reading) as answer:
         text = answer.read()
     os.waitpid(child, 0)
     return text

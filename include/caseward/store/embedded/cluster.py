@@ -26,6 +26,8 @@ SETTINGS = {
     "port": str(address.PORT),
     "unix_socket_directories": ".",
     "unix_socket_permissions": "0700",
+    # By default a user's own tables would land in the schema that has the role's name, which is ours.
+    "search_path": "public",
     "timezone": "UTC",
     "log_timezone": "UTC",
     "shared_buffers": "256MB",
