@@ -1,8 +1,10 @@
 """How to read the user's log."""
 
+import io
+from typing import Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from caseward.process.settings import Settings
 
@@ -18,10 +20,18 @@ class Columns(Settings):
     """A column that identifies an event. Without one, an event's content is its identity."""
     time_format: str | None = None
     """A strptime format such as `%d/%m/%Y %H:%M`. Without one, the whole column settles it."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is 1 February. Without it, `time_format` or the whole column settles it."""
     timezone: str = "UTC"
     """The zone of times that carry no offset, such as `Europe/Madrid`."""
     missing: tuple[str, ...] = ()
     """Values that mean "no value", besides an empty cell."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, which tells what 1,234 means. Without it, the column's other numbers do."""
+    encoding: str | None = None
+    """The encoding of text files, such as `cp1252`. Without it: UTF-8, UTF-16 or UTF-32."""
+    sheet: str | None = None
+    """The sheet of a workbook. Without it, the one that has the case, activity and time columns."""
 
     @field_validator("timezone")
     @classmethod
@@ -31,6 +41,28 @@ class Columns(Settings):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"'{name}' is not a time zone; write one like Europe/Madrid") from None
         return name
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name or "utf-8")
+        except LookupError:
+            raise ValueError(f"'{name}' is not a text encoding; write one like cp1252") from None
+        return name
+
+    @model_validator(mode="after")
+    def _one_role_each(self) -> Self:
+        named = [name.strip().casefold() for name in self.roles.values()]
+        if len(set(named)) < len(named):
+            raise ValueError(f"{', '.join(self.roles)} must each name a different column")
+        return self
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that every log must have, by their key in this block."""
+        roles = {"case": self.case, "activity": self.activity, "time": self.time}
+        return roles | ({"id": self.id} if self.id else {})
 
     def in_frame(self, column: str) -> str:
         """The event frame's name for one of the user's columns.

@@ -1,0 +1,1 @@
+"""From a log as the user has it to the one event frame."""

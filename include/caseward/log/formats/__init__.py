@@ -1,0 +1,54 @@
+"""The file formats. Each is a module with `read(stream, hints) -> Iterator[RawRows]`."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from gzip import BadGzipFile
+from importlib import import_module
+from pathlib import Path
+
+from caseward.errors import UserError
+from caseward.log.raw import Hints, RawRows, Unreadable
+from caseward.log.unpacking import unpacked
+
+# A file's first characters tell its format, since names such as export.txt or log.dat do not.
+BEGINNINGS = {
+    "parquet": ("PAR1",),
+    "excel": ("PK\x03\x04", "\x11\x1a"),
+    "xes": ("<?xml", "<log", "<!"),
+    "json_lines": ("{", "[{", "[\n", "[\r", "[]"),
+    "delimited": ("",),
+}
+CUT_OFF = "if it is still being written, deliver it again when it is complete"
+
+
+def read_raw(path: Path, hints: Hints) -> Iterator[RawRows]:
+    try:
+        before = _version(path)
+        with unpacked(path) as stream:
+            name = _format_of(stream.peek()[:1000])
+            yield from import_module(f"{__name__}.{name}").read(stream, hints)
+        if _version(path) != before:
+            raise Unreadable(f"it changed while it was read; {CUT_OFF}")
+    except Unreadable as error:
+        raise UserError(f"{path}: {error}") from None
+    except UnicodeError:
+        raise UserError(
+            f"{path} is not {hints.encoding or 'UTF-8'} text; save it as UTF-8, "
+            "or set columns.encoding to its encoding, such as cp1252"
+        ) from None
+    except (EOFError, BadGzipFile, zipfile.BadZipFile, zlib.error):
+        raise UserError(f"{path} is damaged or cut off; {CUT_OFF}") from None
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror or error}") from None
+
+
+def _format_of(head: bytes) -> str:
+    text = head.decode(json.detect_encoding(head), "ignore").lstrip()
+    return next(name for name, beginnings in BEGINNINGS.items() if text.startswith(beginnings))
+
+
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns

@@ -1,0 +1,121 @@
+"""XES, parsed by rustxes some traces at a time."""
+
+import codecs
+import io
+import json
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import rustxes
+
+from caseward.log import limits, raw
+from caseward.log.raw import Hints, RawRows, Unreadable
+from caseward.log.unpacking import decoded
+
+CASE = "case:concept:name"
+POSITION = "caseward:position"
+TRACE = re.compile(r"<trace(?:\s[^<>]*)?(?<!/)>")
+# Left to itself, rustxes takes a time without a zone for UTC, drops one that it cannot read, and
+# garbles an attribute whose type varies. Declared as strings, values arrive as they were written.
+AS_STRINGS = {
+    tag.format(kind): tag.format("string")
+    for kind in ("date", "int", "float", "boolean", "id")
+    for tag in ("<{} ", "<{}\n", "<{}\t", "</{}>")
+}
+LIST_ITEM = re.compile(r'value: String\("((?:[^"\\]|\\.)*)"\)')
+
+
+def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
+    done = 0
+    names: Counter[str] = Counter()
+    for piece in _pieces(decoded(stream, _declared_encoding(stream.peek()) or hints.encoding)):
+        events = _parse(piece, done)
+        if events.is_empty():
+            continue
+        raw.rows_per_batch(events.width)
+        if CASE in events.columns:
+            events = _with_own_case_per_trace(events, names)
+        columns = [
+            _lists_as_json(events[name]) if hints.wants(name) else pl.Series(name, [None] * len(events))
+            for name in sorted(events.columns)
+            if name != f"case:{POSITION}"
+        ]
+        yield RawRows(pl.DataFrame(columns).to_arrow(), np.arange(done, done + len(events)) + 1)
+        done += len(events)
+
+
+def _declared_encoding(head: bytes) -> str | None:
+    declared = re.match(rb"<\?xml[^>]*encoding=[\"']([\w-]+)", head)
+    try:
+        return codecs.lookup(declared[1].decode()).name if declared else None
+    except LookupError:
+        raise Unreadable("its first line declares an unknown encoding; save it as UTF-8") from None
+
+
+def _pieces(text: io.TextIOWrapper) -> Iterator[str]:
+    """Runs of whole traces, without the log's own header."""
+    pending = text.read(raw.BATCH_BYTES)
+    prologue, opened, _ = pending.partition("<log")
+    if "<!ENTITY" in prologue:
+        raise Unreadable("it declares XML entities, which are never resolved; write their text in place")
+    if not opened:
+        raise Unreadable("it is XML but not XES: it has no <log> element")
+    while True:
+        first, end = TRACE.search(pending), pending.rfind("</trace>")
+        if first and end > first.start():
+            end += len("</trace>")
+            yield pending[first.start() : end]
+            pending = pending[end:]
+        elif len(pending) > limits.TRACE_CHARACTERS:
+            raise Unreadable(f"a trace is longer than {limits.TRACE_CHARACTERS:,} characters, the limit")
+        if not (more := text.read(raw.BATCH_BYTES)):
+            break
+        pending += more
+    if "</log>" not in pending and not re.search(r"<log\b[^<>]*/>", pending):
+        raise Unreadable("it ends before </log>; if it is still being written, deliver it when complete")
+    if "<event>" in pending:
+        raise Unreadable("it has events outside any trace; put each in the trace of its case")
+
+
+def _parse(piece: str, done: int) -> pl.DataFrame:
+    traces = TRACE.split(piece)[1:]
+    marked = (f'<trace><string key="{POSITION}" value="{n}"/>{trace}' for n, trace in enumerate(traces))
+    xml = pl.Series(["".join(["<log>", *marked, "</log>"])])
+    xml = xml.str.replace_all(r"(?s)<!--.*?-->", "").str.replace_many(AS_STRINGS)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "piece.xes")
+        path.write_bytes(xml.cast(pl.Binary).item())
+        try:
+            events: pl.DataFrame = rustxes.import_xes(str(path))[0]
+        except (TypeError, ValueError):
+            events = pl.DataFrame()
+    # rustxes stops at malformed XML without a word.
+    if len(events) != xml.str.count_matches(r"<event(?:\s*>|\s[^<>]*[^/]>)").item():
+        raise Unreadable(f"it is not well-formed XES after event {done + len(events):,}; export it again")
+    return events
+
+
+def _with_own_case_per_trace(events: pl.DataFrame, names: Counter[str]) -> pl.DataFrame:
+    """A trace is a case, so the second trace called 7 becomes `7#2`."""
+    traces = events[f"case:{POSITION}"].rle_id()
+    cases = []
+    for name in events[CASE].filter(traces.is_first_distinct()):
+        names[name] += 1
+        cases.append(f"{name}#{names[name]}" if name and names[name] > 1 else name)
+    return events.with_columns(pl.Series(CASE, cases, pl.String).gather(traces))
+
+
+def _lists_as_json(column: pl.Series) -> pl.Series:
+    """rustxes gives a list or a container in Rust's debugging notation."""
+    if column.dtype != pl.String:
+        return column
+    lists = column.filter(column.str.starts_with("[Attribute {")).unique()
+    if lists.is_empty():
+        return column
+    items = ([re.sub(r'\\(["\\])', r"\1", item) for item in LIST_ITEM.findall(text)] for text in lists)
+    return column.replace(lists, [json.dumps(values, ensure_ascii=False) for values in items])

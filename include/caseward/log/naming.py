@@ -1,0 +1,71 @@
+"""Between a source's header and the names in the event frame."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from caseward.log.raw import SURPLUS, Unreadable
+from caseward.log.values import as_text
+from caseward.process.columns import Columns
+from caseward.process.settings import nearest
+
+VISIBLE_NUL = "\u2400"
+MOST_NAMES_SHOWN = 40
+
+
+def by_frame_name(table: pa.Table, columns: Columns) -> dict[str, pa.ChunkedArray]:
+    """The table's columns, but for those with no heading, such as the row numbers that pandas writes."""
+    roles = {columns.in_frame(name) for name in columns.roles.values()}
+    names = [columns.in_frame(heading.replace("\0", VISIBLE_NUL)) for heading in table.schema.names]
+    named: dict[str, pa.ChunkedArray] = {}
+    for heading, name, own_name, column in zip(
+        table.schema.names, names, _numbered(names), table.columns, strict=True
+    ):
+        if name in roles and name in named and not column.equals(named[name]):
+            raise Unreadable(f"it has two different columns called '{heading.strip()}'; rename one")
+        if name not in ("", SURPLUS) and not (name in roles and name in named):
+            named[own_name] = column
+    return named
+
+
+def refuse_absent(wanted: Iterable[str], header: Iterable[str], columns: Columns) -> None:
+    if problems := absent(wanted, header, columns):
+        raise Unreadable(problems[0])
+
+
+def absent(wanted: Iterable[str], header: Iterable[str], columns: Columns) -> list[str]:
+    """A message for each wanted column that the header lacks."""
+    headings = {name.strip().casefold(): name.strip()[:100] for name in header if name.strip()}
+    present = set(map(columns.in_frame, headings))
+    problems = []
+    for name in wanted:
+        if columns.in_frame(name) not in present:
+            hint = nearest(name, headings)
+            if not hint.startswith("did you mean"):
+                hint = f"its columns are: {', '.join(list(headings.values())[:MOST_NAMES_SHOWN])}"
+            problems.append(f"it has no column '{name}'; {hint}")
+    return problems
+
+
+def originals_of(table: pa.Table) -> list[dict[str, str]]:
+    """Each row as text under the source's header, fit for PostgreSQL."""
+    header = _numbered([heading.replace("\0", VISIBLE_NUL) for heading in table.schema.names])
+    texts = [
+        pc.replace_substring(as_text(column.combine_chunks()), "\0", VISIBLE_NUL).fill_null("").to_pylist()
+        for column in (table.columns if len(table) else ())
+    ]
+    return [
+        {name: text for name, text in zip(header, row, strict=True) if text or name not in ("", SURPLUS)}
+        for row in zip(*texts, strict=True)
+    ]
+
+
+def _numbered(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered

@@ -1,0 +1,179 @@
+"""From raw rows, whatever their source, to events."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from caseward.errors import UserError
+from caseward.log import identity, validation, values
+from caseward.log.naming import by_frame_name, originals_of, refuse_absent
+from caseward.log.raw import RawRows, Unreadable
+from caseward.log.times import read_times, settle_day_first, typed_times
+from caseward.process.columns import Columns
+
+
+@dataclass(frozen=True)
+class Chunk:
+    events: pd.DataFrame
+    """The good rows as an event frame. Chunks of one source may differ in their attributes."""
+    keys: pd.Series
+    """Per good row, its identity: 32 hexadecimal characters."""
+    lines: np.ndarray
+    """Per good row, its line in the file, or its number where the format has no lines."""
+    rejected: pd.DataFrame
+    """Per bad row: `line`, `reason`, `row` (its text under the source's header) and `key`."""
+
+
+@dataclass(frozen=True)
+class Parsed:
+    texts: dict[str, tuple[pa.Array, pa.Array]]
+    """Per column but the time, its distinct values, and each good row's index into them."""
+    time: np.ndarray
+    good: np.ndarray
+    bad: dict[int, str]
+    """By row index, the first measure that is out of bounds."""
+
+
+class Parser:
+    """Reads the batches of one source in order.
+
+    `whole_source` gives all of its batches afresh. It is called only for dates like 01/02/2024.
+    """
+
+    def __init__(self, source: str, columns: Columns, whole_source: Callable[[], Iterable[RawRows]]) -> None:
+        self.source, self.columns = source, columns
+        self.header: dict[str, None] = {}
+        """The source's names for the columns seen so far."""
+        self._day_first = cache(partial(self._settle_day_first, whole_source))
+        self._keys = identity.Keys()
+        self._id = columns.in_frame(columns.id) if columns.id else None
+
+    def chunk(self, rows: RawRows) -> Chunk:
+        parsed = self._parse(rows, None, validation.with_great_expectations)
+        events = self._events(parsed)
+        if self._id:
+            keys = identity.keys_of_ids(events[self._id])
+        else:
+            attributes = {name: parsed.texts[name] for name in events.schema.names[3:]}
+            texts = identity.content_texts(events["case"], events["activity"], parsed.time, attributes)
+            keys = self._keys.of(texts)
+        rejected = self._rejected(rows, parsed.bad)
+        return Chunk(events.to_pandas(use_threads=False), keys.to_pandas(), rows.lines[parsed.good], rejected)
+
+    def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, int]:
+        """The cheap way: the good rows with these attributes and no keys, and the count of bad rows."""
+        parsed = self._parse(rows, only, validation.with_numpy)
+        return pa.table(self._events(parsed)), len(parsed.bad)
+
+    def _parse(self, rows: RawRows, only: Collection[str] | None, validate: validation.Validator) -> Parsed:
+        roles = [self.columns.in_frame(name) for name in self.columns.roles.values()]
+        try:
+            table = by_frame_name(rows.table, self.columns)
+            if not self.header and not _blank(rows.table).all():
+                refuse_absent(self.columns.roles.values(), rows.table.schema.names, self.columns)
+            if self.header or set(roles) <= set(table):
+                self.header |= dict.fromkeys(rows.table.schema.names)
+            table = dict.fromkeys(roles, pa.chunked_array([pa.nulls(len(rows.lines), pa.string())])) | table
+            time = self._times(table.pop("time").combine_chunks())
+        except Unreadable as error:
+            raise UserError(f"{self.source}: {error}") from None
+        texts = {
+            name: values.distinct_texts(column.combine_chunks(), self.columns)
+            for name, column in table.items()
+            if only is None or name in only or name in roles
+        }
+        measures = self._measure(texts, time, rows.malformed)
+        good = np.ones(len(time), bool)
+        timeless = np.flatnonzero(np.isnat(time))
+        good[timeless[_blank(rows.table.take(timeless))]] = False
+        failures = validate(measures[good]) if good.any() else {}
+        bad = {int(row): name for name in reversed(validation.BOUNDS) for row in failures.get(name, ())}
+        good[list(bad)] = False
+        if not good.all():
+            texts = {name: (distinct, indices.filter(good)) for name, (distinct, indices) in texts.items()}
+        return Parsed(texts, time[good], good, dict(sorted(bad.items())))
+
+    def _times(self, column: pa.Array) -> np.ndarray:
+        if pa.types.is_timestamp(column.type):
+            return typed_times(column).in_utc(self.columns.timezone)
+        texts = values.trimmed(values.as_text(column), self.columns)
+        return read_times(texts, self._day_first, self.columns.time_format).in_utc(self.columns.timezone)
+
+    def _settle_day_first(self, whole_source: Callable[[], Iterable[RawRows]]) -> bool:
+        time_format = self.columns.time_format or ""
+        if self.columns.day_first is not None:
+            return self.columns.day_first
+        if "%d" in time_format and "%m" in time_format and not time_format.startswith(("%Y", "%y")):
+            return time_format.index("%d") < time_format.index("%m")
+        tables = (by_frame_name(rows.table, self.columns) for rows in whole_source())
+        times = (values.as_text(table["time"].combine_chunks()) for table in tables if "time" in table)
+        return settle_day_first(map(pc.utf8_trim_whitespace, times))
+
+    def _measure(
+        self, texts: dict[str, tuple[pa.Array, pa.Array]], time: np.ndarray, malformed: Collection[int]
+    ) -> pd.DataFrame:
+        measures = {name: np.zeros(len(time), np.int32) for name in ("malformed", "nul_characters")}
+        measures["malformed"][list(malformed)] = 1
+        for name, (distinct, indices) in texts.items():
+            if pc.match_substring(distinct, "\0").true_count:
+                nuls = pc.count_substring(distinct, "\0")
+                measures["nul_characters"] += nuls.take(indices).fill_null(0).to_numpy()
+            if role := {"case": "case", "activity": "activity", self._id: "id"}.get(name):
+                measures[f"{role}_length"] = pc.utf8_length(distinct).take(indices).fill_null(0).to_numpy()
+        measures["year"] = np.where(np.isnat(time), 0, time.astype("datetime64[Y]").view(np.int64) + 1970)
+        return pd.DataFrame(measures, copy=False)
+
+    def _events(self, parsed: Parsed) -> pa.RecordBatch:
+        events = {"case": None, "activity": None, "time": pa.array(parsed.time, pa.timestamp("us", "UTC"))}
+        for name, (distinct, indices) in parsed.texts.items():
+            if name in ("case", "activity", self._id):
+                events[name] = values.as_name(distinct).take(indices)
+            else:
+                events[name] = values.as_attribute(distinct, self.columns.decimal).take(indices)
+        return pa.record_batch(events)
+
+    def _rejected(self, rows: RawRows, bad: dict[int, str]) -> pd.DataFrame:
+        indices = np.array(list(bad), np.int64)
+        originals = originals_of(rows.table.take(indices))
+        reasons = [
+            rows.malformed.get(index) or self._reason(measure, row)
+            for (index, measure), row in zip(bad.items(), originals, strict=True)
+        ]
+        keys = (
+            self._keys.of(pa.array(map(identity.rejected_text, originals), pa.string())).to_pandas()
+            if bad
+            else []
+        )
+        rejected = {"line": rows.lines[indices], "reason": reasons, "row": originals, "key": keys}
+        return pd.DataFrame(rejected).astype({"line": "int64", "reason": "str", "row": object, "key": "str"})
+
+    def _reason(self, measure: str, row: dict[str, str]) -> str:
+        if measure == "nul_characters":
+            return "it holds a NUL character"
+        role = "time" if measure == "year" else measure.removesuffix("_length")
+        column = self.columns.roles[role]
+        name = self.columns.in_frame(column)
+        text = next((text for key, text in row.items() if self.columns.in_frame(key) == name), "").strip()
+        if not text or text in self.columns.missing:
+            return f"it has no {role}: '{column}' is empty"
+        if role == "time":
+            years = f"from {validation.FIRST_YEAR} to {validation.LAST_YEAR}"
+            return (
+                f"'{text[:60]}' in '{column}' is not a time {years}; correct it, or set columns.time_format"
+            )
+        return f"its {role} is longer than {validation.BOUNDS[measure][1]:,} characters"
+
+
+def _blank(table: pa.Table) -> np.ndarray:
+    blank = np.ones(len(table), bool)
+    for column in table.columns:
+        if not blank.any():
+            break
+        texts = pc.utf8_trim_whitespace(values.as_text(column.combine_chunks()))
+        blank &= pc.equal(texts, "").fill_null(True).to_numpy(zero_copy_only=False)
+    return blank

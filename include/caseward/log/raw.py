@@ -1,0 +1,59 @@
+"""What a source hands over before anything is interpreted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from caseward.log import limits
+
+BATCH_ROWS = 250_000
+BATCH_CELLS = 8_000_000
+BATCH_BYTES = 16_000_000
+SURPLUS = "(surplus fields)"
+"""A column for the text of a malformed row that belongs under no heading."""
+
+
+class Unreadable(Exception):
+    """A whole source cannot be read. Whoever knows its name adds that, and raises a UserError."""
+
+
+@dataclass(frozen=True)
+class RawRows:
+    table: pa.Table
+    """Under the source's own header, as text or in the source's types."""
+    lines: np.ndarray
+    """Per row, its line or its number in the source."""
+    malformed: dict[int, str] = field(default_factory=dict)
+    """By row index, why the source could not make a proper row of it."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What helps a format to find the table."""
+
+    header: tuple[str, ...] = ()
+    """Names that the header is expected to hold."""
+    encoding: str | None = None
+    sheet: str | None = None
+    wants: Callable[[str], bool] = lambda column: True
+    """A format may leave out the columns that fail this test."""
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[str | None]]) -> pa.Table:
+    cells = zip(*rows, strict=True) if rows else [()] * len(header)
+    return pa.table([pa.array(column, pa.string()) for column in cells], names=list(header))
+
+
+def rows_per_batch(columns: int) -> int:
+    if columns > limits.COLUMNS:
+        raise Unreadable(f"it has more than {limits.COLUMNS:,} columns, the limit; export fewer")
+    return min(BATCH_ROWS, BATCH_CELLS // max(columns, 1))
+
+
+def too_wide(line: int) -> Unreadable:
+    return Unreadable(
+        f"the row on line {line:,} is longer than {limits.ROW_BYTES:,} bytes, the limit; "
+        "shorten it, or close the quote that it leaves open"
+    )

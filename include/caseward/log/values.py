@@ -1,0 +1,138 @@
+"""One spelling for each value. Rules run on a column's distinct values, which are usually few."""
+
+import json
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, time
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from caseward.process.columns import Columns
+
+GROUPING = "[ '\u00a0\u202f]"
+MARKED_NUMBER = rf"^-?\d+(?:(?:[.,]|{GROUPING})\d+)+$"
+# 1,234 and 1.234 match neither: each could be a thousand or a little over one.
+COMMA_DECIMAL = (
+    r"^-?(?:\d+,(?:\d{1,2}|\d{4,})|(?:0|\d{4,}),\d+"
+    rf"|[1-9]\d{{0,2}}(?:(?:\.|{GROUPING})\d{{3}})+,\d+)$"
+)
+POINT_DECIMAL = r"^-?(?:\d+\.(?:\d{1,2}|\d{4,})|(?:0|\d{4,})\.\d+|[1-9]\d{0,2}(?:,\d{3})+\.\d+)$"
+GROUPED_BY_POINTS = r"^-?[1-9]\d{0,2}(?:(?:\.\d{3})+|,\d{3})$"
+GROUPED_BY_COMMAS = r"^-?[1-9]\d{0,2}(?:,\d{3})+$"
+
+Rewrite = Callable[[pa.Array], pa.Array]
+
+
+def matches(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(texts, pattern).fill_null(False)
+
+
+def rewrite(texts: pa.Array, which: str | pa.Array, change: Rewrite) -> pa.Array:
+    """Changes the texts that match a pattern, or a mask."""
+    mask = matches(texts, which) if isinstance(which, str) else which
+    return pc.replace_with_mask(texts, mask, change(texts.filter(mask))) if mask.true_count else texts
+
+
+def each(change: Callable[[str], str]) -> Rewrite:
+    return lambda texts: pa.array(map(change, texts.to_pylist()), pa.string())
+
+
+def replacing(pattern: str, replacement: str) -> Rewrite:
+    return lambda texts: pc.replace_substring_regex(texts, pattern, replacement)
+
+
+without_last_zeros = replacing(r"\.0*$|(\.\d*[1-9])0+$", r"\1")
+
+
+def spell(value: object) -> str:
+    """A typed value as text."""
+    match value:
+        case str():
+            return value
+        case float():
+            return np.format_float_positional(value, trim="-")
+        case date() | time():
+            return value.isoformat()
+        case bytes():
+            return value.decode(errors="backslashreplace")
+        case bool() | list() | dict():
+            return json.dumps(value, ensure_ascii=False, default=spell)
+    return str(value)
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """A typed column as text, spelt as `spell` does."""
+    kind, types = values.type, pa.types
+    if types.is_dictionary(kind):
+        return as_text(values.dictionary).take(values.indices)
+    if types.is_timestamp(kind):
+        texts = values.cast(pa.timestamp("us", kind.tz and "UTC"), safe=False).cast(pa.string())
+        return pc.replace_substring(pc.replace_substring(texts, ".000000", ""), " ", "T")
+    if types.is_floating(kind):
+        texts = pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
+        return rewrite(texts, "e", each(lambda text: spell(float(text))))
+    if types.is_decimal(kind):
+        return without_last_zeros(values.cast(pa.string()))
+    if not (types.is_nested(kind) or types.is_duration(kind) or isinstance(kind, pa.BaseExtensionType)):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return values.cast(pa.string())
+    return pa.array([None if value is None else spell(value) for value in values.to_pylist()], pa.string())
+
+
+def distinct_texts(values: pa.Array, columns: Columns) -> tuple[pa.Array, pa.Array]:
+    """A column's distinct values, trimmed and with null for a missing one; and each row's index."""
+    if not (pa.types.is_primitive(values.type) or values.type == pa.string()):
+        values = as_text(values)
+    encoded = pc.dictionary_encode(values)
+    texts = trimmed(as_text(encoded.dictionary), columns)
+    accented = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+    return rewrite(texts, accented, each(lambda text: unicodedata.normalize("NFC", text))), encoded.indices
+
+
+def trimmed(texts: pa.Array, columns: Columns) -> pa.Array:
+    texts = pc.utf8_trim_whitespace(texts)
+    missing = pc.is_in(texts, pa.array(["", *map(str.strip, columns.missing)]))
+    return pc.if_else(missing, None, texts) if missing.true_count else texts
+
+
+def as_name(texts: pa.Array) -> pa.Array:
+    """Ids and activities stay as written, except for the `.0` that a spreadsheet adds."""
+    return rewrite(texts, r"^-?\d+[.,]00?$", replacing(r"[.,]0+$", ""))
+
+
+def as_attribute(texts: pa.Array, decimal: str | None) -> pa.Array:
+    texts = rewrite(texts, r"^(?:True|TRUE|False|FALSE)$", pc.ascii_lower)
+    texts = rewrite(texts, r"^\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)$", _in_utc)
+    return rewrite(texts, MARKED_NUMBER, lambda numbers: _plain_numbers(numbers, decimal))
+
+
+def with_decimal_point(numbers: pa.Array) -> pa.Array:
+    """Respells the numbers whose decimal mark is beyond doubt."""
+    numbers = rewrite(numbers, COMMA_DECIMAL, _from_decimal_comma)
+    return rewrite(numbers, POINT_DECIMAL, lambda texts: pc.replace_substring(texts, ",", ""))
+
+
+def _plain_numbers(numbers: pa.Array, decimal: str | None) -> pa.Array:
+    if decimal is None:
+        comma, point = (matches(numbers, mark).true_count for mark in (COMMA_DECIMAL, POINT_DECIMAL))
+        decimal = "," if comma and not point else "." if point and not comma else None
+    if decimal == ",":
+        doubtful = matches(numbers, GROUPED_BY_POINTS)
+        return as_name(rewrite(with_decimal_point(numbers), doubtful, _from_decimal_comma))
+    if decimal == ".":
+        return as_name(rewrite(numbers, f"{GROUPED_BY_COMMAS}|{POINT_DECIMAL}", replacing(",", "")))
+    return as_name(with_decimal_point(numbers))
+
+
+def _from_decimal_comma(numbers: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.replace_substring_regex(numbers, rf"\.|{GROUPING}", ""), ",", ".")
+
+
+def _in_utc(times: pa.Array) -> pa.Array:
+    try:
+        return as_text(times.cast(pa.timestamp("us", "UTC")))
+    except pa.ArrowInvalid:
+        return times
