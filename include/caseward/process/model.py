@@ -2,9 +2,38 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from caseward.process.settings import Settings
 
 
+class Costs(Settings):
+    miss: float = Field(gt=0, allow_inf_nan=False)
+    """The cost of predicting no for a case that turns out yes."""
+    false_alarm: float = Field(gt=0, allow_inf_nan=False)
+    """The cost of predicting yes for a case that turns out no, in the same unit."""
+
+
 class ModelSettings(Settings):
-    learner: Literal["boosting"] = "boosting"
+    learner: Literal["boosting", "random_forest", "naive_bayes"] = "boosting"
     """The learning algorithm."""
+    trees: int = Field(60, ge=1, le=5000)
+    """The number of trees, for `boosting` and `random_forest`."""
+    leaves: int | None = Field(None, ge=2, le=4096)
+    """The most leaves in a tree. Without it: 12 for `boosting`, 128 for `random_forest`."""
+    feature_share: float = Field(0.3, gt=0, le=1)
+    """The share of the features that a tree may choose from."""
+    learning_rate: float = Field(0.12, gt=0, le=1)
+    """How much each tree of `boosting` counts."""
+    smoothing: float = Field(1, gt=0, allow_inf_nan=False)
+    """The count that `naive_bayes` adds to everything it counts."""
+    prefixes_per_case: int = Field(16, ge=1)
+    """A longer case is represented by a sample of its prefixes."""
+    max_prefixes: int = Field(100_000, ge=100)
+    """The most rows that a model is trained on. More are sampled."""
+    threads: int = Field(1, ge=1, le=256)
+    """Threads for training. Raise it only where that many cores are idle."""
+    costs: Costs | None = None
+    """Sets the threshold of a yes/no prediction. Without it, the threshold gives the best F1."""
+    coverage: float = Field(0.8, gt=0, lt=1)
+    """The share of true values that a number's interval is to hold."""

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema
 
 from caseward.process.settings import Settings
-from caseward.process.spans import PATTERN, format_span, parse_span
+from caseward.process.spans import PATTERN, Span, format_span, parse_span
 from caseward.process.triggers import Triggers
 
-StrategyName = Literal["ensemble"]
+StrategyName = Literal["baseline", "cumulative", "non_cumulative", "ensemble", "sampling", "drift"]
 
 
 def parse_window(given: object) -> int | timedelta:
@@ -39,6 +39,14 @@ class Update(Settings):
     """A number of cases, or a span such as `180d`."""
     min_cases: int = Field(50, ge=2)
     """The fewest cases that a model is trained on. A smaller window lowers it."""
+    max_cases: int = Field(50_000, ge=2)
+    """The most cases that a model is trained on. More are sampled."""
+    decay: float = Field(3, gt=0, allow_inf_nan=False)
+    """A model (`ensemble`) or a case (`sampling`) that is x updates old weighs e^(-x/decay)."""
+    threshold: float | None = Field(None, ge=0, le=1)
+    """`ensemble` drops its last model if it scored under this. Without it: under a constant guess."""
+    drift_wait: Span | None = None
+    """How long `drift` waits after a drift before it trains on the cases since."""
     min_new_cases: int = Field(20, ge=1)
     """A trigger waits until this many cases have been labelled since the last retraining."""
     triggers: Triggers = Triggers.model_validate({})

@@ -1,0 +1,83 @@
+"""A column of text, read as names, numbers or dates. Each value is read on its own."""
+
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from caseward.cases.history import History, seconds
+
+LARGEST = 1e30  # leaves room for a sum in float32
+
+
+class Column:
+    def __init__(self, history: History, name: str) -> None:
+        codes, spellings = history.codes(name)
+        # An export writes 3 one day and 3.0 the next.
+        merged, self.values = pd.factorize(
+            spellings.astype("str").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+        )
+        self.codes = np.append(merged, -1).astype(np.int32)[codes]
+        self._case_of_row, self._position = history.case_of_row, history.position
+        self._dates: dict[str, np.ndarray] = {}
+        self._running: dict[str, np.ndarray] = {}
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        return {value: code for code, value in enumerate(self.values.tolist())}
+
+    @cached_property
+    def latest(self) -> np.ndarray:
+        """Per row, the code of its case's last value so far; -1 before the first."""
+        rows = np.arange(len(self.codes))
+        return self.codes[np.maximum.accumulate(np.where((self.codes >= 0) | (self._position == 0), rows, 0))]
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """Per code, its number or NaN. Code -1 has an entry too."""
+        pointed = self.values.str.replace(r"^(-?\d+),(\d\d?)$", r"\1.\2", regex=True)
+        numbers = np.asarray(pd.to_numeric(pointed, errors="coerce"), float)
+        return np.append(np.where(np.abs(numbers) < LARGEST, numbers, np.nan), np.nan)
+
+    def dates(self, spelling: str, zone: str) -> np.ndarray:
+        """Per code, its time or NaN. Code -1 has an entry too."""
+        if (key := f"{spelling} {zone}") not in self._dates:
+            self._dates[key] = np.append(read_dates(self.values, spelling, zone), np.nan)
+        return self._dates[key]
+
+    def running(self, statistic: str) -> np.ndarray:
+        """Per row, the sum, mean, min or max of its case's numbers so far."""
+        if statistic not in self._running:
+            numbers = pd.Series(self.numbers[self.codes])
+            if statistic == "mean":
+                result = self.running("sum") / numbers.notna().groupby(self._case_of_row).cumsum()
+            else:
+                result = numbers.groupby(self._case_of_row).transform(f"cum{statistic}")
+                result = result.groupby(self._case_of_row).ffill()
+            self._running[statistic] = result.to_numpy(np.float32)
+        return self._running[statistic]
+
+
+def read_dates(values: pd.Index, spelling: str, zone: str) -> np.ndarray:
+    times = pd.Series(pd.to_datetime(values, format=spelling, errors="coerce", utc=True))
+    local = times.dt.tz_localize(None).dt.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward")
+    has_offset = values.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d:?\d\d)$")
+    return np.where(has_offset, seconds(times), seconds(local))
+
+
+_columns: WeakKeyDictionary[History, dict[str, Column]] = WeakKeyDictionary()
+
+
+def column_of(history: History, name: str) -> Column:
+    """Read once per history, however many models ask."""
+    known = _columns.setdefault(history, {})
+    if name not in known:
+        known[name] = Column(history, name)
+    return known[name]
+
+
+def rows_between(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """The rows of several inclusive ranges, one range after the other."""
+    lengths = last - first + 1
+    return np.repeat(first - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

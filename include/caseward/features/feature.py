@@ -1,0 +1,18 @@
+"""One column of a model's input, described so that it can be computed on any history."""
+
+from typing import Literal, NamedTuple
+
+FIRST = 0
+LATEST = -1
+
+Kind = Literal["clock", "indicator", "is", "number", "date", "count", "sum", "mean", "min", "max"]
+
+
+class Feature(NamedTuple):
+    kind: Kind
+    column: str = ""
+    """The event frame's column; empty for `clock` and `indicator`."""
+    value: str = ""
+    """The value that `is` and `count` look for, a `date`'s format, or else the feature's name."""
+    position: int = LATEST
+    """Which event `is`, `number` and `date` read. `LATEST` is the last one that has a value."""

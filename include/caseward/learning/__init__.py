@@ -1,0 +1,1 @@
+"""Learners, models and their scores."""

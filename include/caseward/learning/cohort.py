@@ -1,0 +1,18 @@
+"""Labelled cases that models are tried on."""
+
+import numpy as np
+
+from caseward.cases.history import History
+from caseward.learning.examples import examples_of
+from caseward.learning.votes import Votes
+from caseward.process import Process
+
+MOST_PREFIXES = 20_000
+
+
+class Cohort(Votes):
+    def __init__(self, process: Process, history: History, cases: np.ndarray) -> None:
+        examples = examples_of(process, history, cases, MOST_PREFIXES)
+        super().__init__(process, history, examples.prefixes)
+        self.truth, self.case = examples.truth, examples.case
+        self.cases = len(np.unique(examples.case))

@@ -1,0 +1,22 @@
+"""What is learned from rows that all have the same label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from caseward.learning.learners.protocol import Learned
+
+
+@dataclass(frozen=True)
+class Constant(Learned):
+    outputs: list[float]
+    width: int
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return np.tile(self.outputs, (len(matrix), 1))
+
+    def pushes(self, matrix: np.ndarray, output: np.ndarray) -> np.ndarray:
+        return np.zeros(matrix.shape)
+
+    def gains(self) -> np.ndarray:
+        return np.zeros(self.width)

@@ -1,0 +1,84 @@
+"""LightGBM's trees, kept as its own text format."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import lightgbm
+import numpy as np
+from scipy import sparse
+
+from caseward.learning.learners.protocol import Learned
+from caseward.process.model import ModelSettings
+
+
+@dataclass(frozen=True)
+class Trees(Learned):
+    text: str
+
+    @classmethod
+    def grown(cls, matrix: np.ndarray, labels: np.ndarray, settings: ModelSettings, **own: Any) -> "Trees":
+        parameters = {
+            "num_threads": settings.threads,
+            "deterministic": True,
+            "force_col_wise": True,
+            "seed": 0,
+            "verbosity": -1,
+            "max_bin": 63,
+            "feature_fraction": settings.feature_share,
+            "min_data_in_leaf": int(np.clip(len(labels) // 20, 1, 20)),
+        } | own
+        booster = lightgbm.train(
+            parameters, lightgbm.Dataset(matrix, labels), settings.trees, keep_training_booster=True
+        )
+        return cls(booster.model_to_string())
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return np.reshape(self._booster.predict(matrix, num_threads=1), (len(matrix), -1))
+
+    def pushes(self, matrix: np.ndarray, output: np.ndarray) -> np.ndarray:
+        """Credits each split on a row's path with the change in value that it made (Saabas's method)."""
+        paths, first_leaf = self._paths
+        leaves = np.reshape(self._booster.predict(matrix, pred_leaf=True, num_threads=1), (len(matrix), -1))
+        rounds = (leaves + first_leaf).reshape(len(matrix), -1, self._booster.num_model_per_iteration())
+        reached = rounds[np.arange(len(matrix)), :, output]
+        row_starts = np.arange(len(matrix) + 1) * reached.shape[1]
+        shape = (len(matrix), paths.shape[0])
+        return (
+            sparse.csr_array((np.ones(reached.size), reached.ravel(), row_starts), shape) @ paths
+        ).toarray()
+
+    def gains(self) -> np.ndarray:
+        gains = self._booster.feature_importance("gain")
+        return np.where(self._booster.feature_importance("split") > 0, np.maximum(gains, 1e-12), 0)
+
+    @cached_property
+    def _booster(self) -> lightgbm.Booster:
+        return lightgbm.Booster(model_str=self.text)
+
+    @cached_property
+    def _paths(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """Per leaf of any tree, each feature's credit; and where each tree's leaves begin."""
+        trees = self._booster.dump_model()["tree_info"]
+        first_leaf = np.cumsum([0, *(tree["num_leaves"] for tree in trees)])
+        credits: list[tuple[float, int, int]] = []
+
+        def visit(node: dict[str, Any], first: int) -> tuple[list[int], float, float]:
+            if "split_feature" not in node:
+                return (
+                    [first + node.get("leaf_index", 0)],
+                    node["leaf_value"],
+                    max(node.get("leaf_count", 1), 1),
+                )
+            children = [visit(node["left_child"], first), visit(node["right_child"], first)]
+            rows = sum(count for _, _, count in children)
+            mean = sum(value * count for _, value, count in children) / rows
+            for leaves, value, _ in children:
+                credits.extend((value - mean, leaf, node["split_feature"]) for leaf in leaves)
+            return children[0][0] + children[1][0], mean, rows
+
+        for tree, first in zip(trees, first_leaf, strict=False):
+            visit(tree["tree_structure"], first)
+        values, leaves, features = np.reshape(credits, (-1, 3)).T
+        shape = (first_leaf[-1], self._booster.num_feature())
+        return sparse.csr_array((values, (leaves.astype(int), features.astype(int))), shape), first_leaf[:-1]
