@@ -3,8 +3,9 @@
 import gzip
 import json
 import zlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 
 import numpy as np
@@ -39,6 +40,7 @@ class NothingToLearn(UserError):
     """No prefix of the cases has a label that is known now and was open at the time."""
 
 
+@cache
 def library_versions() -> dict[str, str]:
     return {name: version(name) for name in ("caseward", "lightgbm", "numpy", "pandas", "scikit-learn")}
 
@@ -124,7 +126,10 @@ class Fit:
         return fit
 
 
-def fit_cases(process: Process, history: History, cases: np.ndarray) -> Fit:
+def fit_cases(
+    process: Process, history: History, cases: np.ndarray, keep: Callable[[Feature], bool] | None = None
+) -> Fit:
+    """With `keep`, a model to compare with: it has only the features that pass, in one bucket."""
     examples, task = examples_of(process, history, cases), indicator_on(history, process).task
     if not len(examples):
         raise NothingToLearn(
@@ -139,10 +144,12 @@ def fit_cases(process: Process, history: History, cases: np.ndarray) -> Fit:
         examples, labels = examples[labels >= 0], labels[labels >= 0]
 
     encoder = Encoder(process, history, examples.prefixes)
-    features = choose_features(encoder)
+    features = tuple(filter(keep, choose_features(encoder)))
     matrix = encoder.matrix(features)
     del encoder  # it holds a second copy of the matrix
-    buckets = BUCKETINGS[process.features.bucketing](features, matrix, process.features.buckets)
+    buckets = BUCKETINGS["zero" if keep else process.features.bucketing](
+        features, matrix, process.features.buckets
+    )
     learned = tuple(
         _learn(matrix[rows], Target(task, labels[rows], max(len(names), 1)), process.model)
         for _, rows in _rows_by_bucket(buckets, matrix)

@@ -1,0 +1,132 @@
+"""`caseward backtest`: which strategy suits this log?"""
+
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+import typer
+
+from caseward.cli.common import (
+    JsonOption,
+    LogArgument,
+    ProcessArgument,
+    note,
+    print_json,
+    print_table,
+    process_named,
+    with_progress,
+)
+from caseward.errors import UserError
+
+if TYPE_CHECKING:
+    from caseward.cases.history import History
+    from caseward.process import Process
+
+SHOWN = {"yes_no": ("f1", "auc"), "number": ("mae", "coverage"), "category": ("accuracy",)}
+
+
+def backtest(
+    process: ProcessArgument,
+    log: LogArgument,
+    train: Annotated[
+        int, typer.Option(min=2, metavar="N", help="Cases in the first training, and in a window.")
+    ],
+    step: Annotated[int, typer.Option(min=1, metavar="N", help="Cases that end between two updates.")],
+    strategy: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A strategy to try; repeat it. Default: all six.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="PARQUET", help="Write a row per strategy and predicted event.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a report with charts.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Compare the updating strategies on a past log. Needs no database."""
+    settings, names = process_named(process), _strategies(strategy)
+    for option, path in (("--predictions", predictions), ("--report", report)):
+        if path:
+            _check_output(option, path, log)
+    _start_light()
+    from caseward.backtest.results import recommend, summary, write_predictions
+    from caseward.backtest.run import Backtest
+
+    test = Backtest(settings, _read(settings, log), train, step, names)
+    rounds = list(with_progress(test.rounds(), "Backtesting", len(test.intervals)))
+    strategies, advice = summary(test, rounds), recommend(test, rounds)
+    if predictions:
+        write_predictions(test, rounds, predictions)
+    if report:
+        from caseward.backtest.report import write_report
+
+        note(f"Writing {report}")
+        write_report(test, rounds, log.name, report)
+
+    if json:
+        print_json(
+            {"intervals": len(rounds), "strategies": strategies, "recommended": advice and asdict(advice)}
+        )
+        return
+    print_table([_row(name, found, SHOWN[test.indicator.task]) for name, found in strategies.items()])
+    if advice and len(names) > 1:
+        print(f"\n{advice.reason}\n\n{advice.settings}")
+
+
+def _strategies(asked: list[str] | None) -> list[str]:
+    from caseward.process.settings import nearest
+    from caseward.process.update import StrategyName
+
+    known = get_args(StrategyName)
+    for name in asked or ():
+        if name not in known:
+            raise UserError(f"--strategy: '{name}' is not a strategy; {nearest(name, known)}")
+    return list(dict.fromkeys(asked or known))
+
+
+def _check_output(option: str, path: Path, log: Path) -> None:
+    """Before the work, so that a slip in the name costs neither the run nor the log."""
+    if path.resolve() == log.resolve():
+        raise UserError(f"{option}: {path} is the log itself; give another name")
+    if (
+        path.is_dir()
+        or not path.parent.is_dir()
+        or not os.access(path if path.exists() else path.parent, os.W_OK)
+    ):
+        raise UserError(f"{option}: {path} cannot be written; give a file in a folder that you can write to")
+
+
+def _start_light() -> None:
+    """Idle BLAS threads, and LightGBM's optional scikit-learn wrappers, cost as much as a small backtest."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if "sklearn" not in sys.modules:
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        try:
+            import lightgbm  # noqa: F401
+        finally:
+            del sys.modules["sklearn"]
+
+
+def _read(process: "Process", log: Path) -> "History":
+    from caseward.cases.history import History
+    from caseward.features import needed_columns
+    from caseward.indicators import indicator_for
+    from caseward.log.reading import read_events
+
+    of_indicator = [column.removesuffix(" (attribute)") for column in sorted(indicator_for(process).columns)]
+    events = read_events(log, process.columns, only=[*needed_columns(process), *of_indicator])
+    if events.empty:
+        raise UserError(f"{log}: it holds no events; `caseward check` shows why")
+    return History.of(events, events["time"].max().to_pydatetime(), process.complete)
+
+
+def _row(name: str, found: dict[str, Any], measures: tuple[str, ...]) -> dict[str, Any]:
+    return {
+        "strategy": name,
+        **{measure: found.get(measure) for measure in measures},
+        f"undecided {measures[0]}": found["undecided"].get(measures[0]),
+        "trainings": found["trainings"],
+        "training_rows": found["training_rows"],
+    }
