@@ -2,7 +2,7 @@
 
 import typer
 
-from caseward.cli import db
+from caseward.cli import backtest, db
 
 app = typer.Typer(
     help="Keeps process predictions right in production.",
@@ -11,4 +11,5 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(backtest.backtest)
 app.add_typer(db.app, name="db")
