@@ -2,7 +2,7 @@
 
 import typer
 
-from caseward.cli import backtest, db
+from caseward.cli import backtest, check, db, demo, drift, init, intervening, running, viewing
 
 app = typer.Typer(
     help="Keeps process predictions right in production.",
@@ -11,5 +11,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(init.init)
+app.command()(check.check)
 app.command()(backtest.backtest)
+app.command()(drift.drift)
+app.command()(running.run)
+app.command()(running.replay)
+app.command()(running.retrain)
+app.command()(viewing.status)
+app.command()(viewing.cases)
+app.command()(viewing.models)
+app.command()(viewing.alerts)
+app.command()(viewing.batches)
+app.command()(viewing.quarantine)
+app.command()(intervening.rollback)
+app.command()(intervening.pin)
+app.command()(intervening.unpin)
+app.command()(intervening.release)
+app.command()(demo.demo)
 app.add_typer(db.app, name="db")

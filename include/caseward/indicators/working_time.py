@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from caseward.indicators.values import in_zone
+from caseward.cases.history import seconds
 from caseward.process.duration import Calendar, Weekday, parse_hours
 
 DAY = 86_400
@@ -34,8 +34,8 @@ class BusinessHours(RoundTheClock):
         days = np.arange(int(first // DAY) - 3, int(last // DAY) + 3).astype("datetime64[D]")
         working = np.is_busday(days, weekdays, np.array(calendar.holidays, "datetime64[D]"))
         midnights = pd.DatetimeIndex(days.astype("datetime64[us]"))
-        self._opens = in_zone(midnights + opens, timezone)
-        self._lengths = (in_zone(midnights + closes, timezone) - self._opens) * working
+        self._opens = _in_zone(midnights + opens, timezone)
+        self._lengths = (_in_zone(midnights + closes, timezone) - self._opens) * working
         self._before = np.cumsum(self._lengths) - self._lengths
         self.stretch = timedelta(weeks=1) / ((closes - opens) * sum(weekdays))
 
@@ -47,3 +47,9 @@ class BusinessHours(RoundTheClock):
         day = np.searchsorted(self._before[1:], worked, side="right")
         into_day = worked - self._before[day]
         return np.where(into_day < self._lengths[day], self._opens[day] + into_day, np.inf)
+
+
+def _in_zone(wall_clock: pd.DatetimeIndex, timezone: str) -> np.ndarray:
+    """Local times as seconds. Of an hour that comes twice, the first is taken."""
+    first = np.ones(len(wall_clock), bool)
+    return seconds(pd.Series(wall_clock.tz_localize(timezone, ambiguous=first, nonexistent="shift_forward")))

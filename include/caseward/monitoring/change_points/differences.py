@@ -1,0 +1,92 @@
+"""What sets two groups of cases apart, as data and in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from caseward.monitoring.change_points.evidence import evidence
+from caseward.monitoring.change_points.traits import Kind, Trait, Traits
+
+SMALLEST_SLOWDOWN = 1.2
+"""The factor by which a typical duration must grow or shrink to matter."""
+TRACE = 0.1
+"""A trait appeared or vanished if its smaller share is under this part of its larger."""
+UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+Cases = np.ndarray | slice
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: Kind
+    activities: tuple[str, ...]
+    """For `order`, the earlier and the later one. For `duration`, none."""
+    before: float
+    after: float
+    """Shares of cases; for `duration` and `wait`, typical seconds."""
+    strength: float
+    """The likelihood ratio behind it."""
+
+    @property
+    def change(self) -> str:
+        grew = self.after > self.before
+        if self.kind in ("duration", "wait"):
+            return "grew" if grew else "shrank"
+        if min(self.before, self.after) < TRACE * max(self.before, self.after):
+            return "appeared" if grew else "vanished"
+        return "became more common" if grew else "became rarer"
+
+    def describe(self) -> str:
+        names = " directly followed by ".join(f"'{activity}'" for activity in self.activities)
+        if self.kind in ("duration", "wait"):
+            subject = f"the wait for {names}" if names else "the duration of a case"
+            return f"{subject} {self.change} from {_span(self.before)} to {_span(self.after)}"
+        subject = f"repeating {names}" if self.kind == "repeat" else names
+        return f"{subject} {self.change} ({self.before:.0%} of cases, then {self.after:.0%})"
+
+
+def differences(
+    traits: Traits, before: Cases, after: Cases, threshold: float | np.ndarray
+) -> list[Difference]:
+    """Those that matter and whose likelihood ratio passes the threshold, strongest first."""
+    (yes_a, of_a), (yes_b, of_b) = tally(traits, before), tally(traits, after)
+    strengths = evidence(yes_a, of_a, yes_b, of_b)
+    strongest: dict[Trait, int] = {}
+    for column in sorted(np.flatnonzero(strengths > threshold), key=lambda column: -strengths[column]):
+        strongest.setdefault(traits.names[column], column)
+
+    found = []
+    for trait, column in strongest.items():
+        a, b = yes_a[column] / of_a[column], yes_b[column] / of_b[column]
+        if trait in traits.seconds:
+            a, b = _typical(traits.seconds[trait][before]), _typical(traits.seconds[trait][after])
+            if max(a, b) <= SMALLEST_SLOWDOWN * min(a, b):
+                continue
+        found.append(Difference(*trait, float(a), float(b), float(strengths[column])))
+    return found
+
+
+def tally(traits: Traits, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+    """Per column, how many of these cases have the trait, and out of how many."""
+    has = traits.has[cases]
+    yes = has.sum(axis=0)
+    return yes, traits.out_of(yes, has.shape[0])
+
+
+def in_words(found: Sequence[Difference], most: int = 3) -> list[str]:
+    """A phrase each. The strongest of each kind goes first, as one change moves many orders at once."""
+    leaders = {difference.kind: difference for difference in reversed(found)}
+    ranked = sorted(found, key=lambda difference: difference is not leaders[difference.kind])
+    more = [f"and {len(found) - most:,} more"] if len(found) > most else []
+    return [difference.describe() for difference in ranked[:most]] + more
+
+
+def _typical(seconds: np.ndarray) -> float:
+    """The mean, with the longest twentieth cut down so that a few stragglers do not set it."""
+    known = seconds[~np.isnan(seconds)]
+    return np.minimum(known, np.quantile(known, 0.95)).mean()
+
+
+def _span(seconds: float) -> str:
+    unit = next((unit for unit, size in UNITS.items() if seconds >= 2 * size), "seconds")
+    return f"{seconds / UNITS[unit]:,.1f} {unit}"

@@ -1,0 +1,56 @@
+"""A history's cases in the order of their start, without those that its end may have cut short."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from caseward.cases.history import History
+from caseward.monitoring.change_points.evidence import SMALLEST_GAP
+
+BLOCKS = 10
+SMALLEST_BLOCK = 100
+
+
+@dataclass(frozen=True)
+class Timeline:
+    cases: np.ndarray
+    started_at: np.ndarray
+    durations: np.ndarray
+
+    @classmethod
+    def of(cls, history: History) -> "Timeline":
+        """Young cases are unfinished, or else there only because they were fast. Both look like change."""
+        cases = np.argsort(history.started_at, kind="stable")
+        started_at = history.started_at[cases]
+        durations = history.times[history.last_row[cases]] - started_at
+        old_enough = 0
+        if len(cases):
+            # Not the very last time, which one mistyped year would move.
+            end = np.quantile(history.times, 0.999, method="higher")
+            too_young = end - started_at < _time_needed(durations)
+            old_enough = int(np.append(too_young, True).argmax())
+        return cls(cases[:old_enough], started_at[:old_enough], durations[:old_enough])
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    @property
+    def warm_at(self) -> float:
+        """Until this time, the way the log was cut out may set its cases apart.
+
+        An export of events since a date begins with the remains of older cases, and an export of
+        cases that ended since a date begins with the slow ones.
+        """
+        first_end = np.min(self.started_at + self.durations)
+        return max(self.started_at[0] + np.quantile(self.durations, 0.75), first_end)
+
+
+def _time_needed(durations: np.ndarray) -> np.ndarray:
+    """Per case, the time in which nearly all cases like it end.
+
+    A young block understates its own durations, so the two blocks before it count as well.
+    """
+    blocks = np.array_split(durations, np.clip(len(durations) // SMALLEST_BLOCK, 1, BLOCKS))
+    longest = [np.quantile(block, 1 - SMALLEST_GAP) for block in blocks]
+    needed = [max(longest[max(at - 2, 0) : at + 1]) for at in range(len(blocks))]
+    return np.repeat(needed, [len(block) for block in blocks])
