@@ -1,0 +1,1 @@
+"""The demo, and the local Airflow that it runs on."""
