@@ -52,7 +52,9 @@ def differences(
     (yes_a, of_a), (yes_b, of_b) = tally(traits, before), tally(traits, after)
     strengths = evidence(yes_a, of_a, yes_b, of_b)
     strongest: dict[Trait, int] = {}
-    for column in sorted(np.flatnonzero(strengths > threshold), key=lambda column: -strengths[column]):
+    for column in sorted(
+        np.flatnonzero(strengths > threshold).tolist(), key=lambda column: -strengths[column]
+    ):
         strongest.setdefault(traits.names[column], column)
 
     found = []

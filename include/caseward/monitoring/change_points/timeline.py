@@ -1,11 +1,12 @@
 """A history's cases in the order of their start, without those that its end may have cut short."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from caseward.cases.history import History
-from caseward.monitoring.change_points.evidence import SMALLEST_GAP
+from caseward.monitoring.change_points.evidence import SMALLEST_GAP, evidence, threshold
 
 BLOCKS = 10
 SMALLEST_BLOCK = 100
@@ -16,6 +17,8 @@ class Timeline:
     cases: np.ndarray
     started_at: np.ndarray
     durations: np.ndarray
+    openings: np.ndarray
+    """The code of each case's first activity."""
 
     @classmethod
     def of(cls, history: History) -> "Timeline":
@@ -29,20 +32,25 @@ class Timeline:
             end = np.quantile(history.times, 0.999, method="higher")
             too_young = end - started_at < _time_needed(durations)
             old_enough = int(np.append(too_young, True).argmax())
-        return cls(cases[:old_enough], started_at[:old_enough], durations[:old_enough])
+        openings = history.codes("activity")[0][history.first_row[cases]]
+        return cls(*(values[:old_enough] for values in (cases, started_at, durations, openings)))
 
     def __len__(self) -> int:
         return len(self.cases)
 
-    @property
+    @cached_property
     def warm_at(self) -> float:
         """Until this time, the way the log was cut out may set its cases apart.
 
-        An export of events since a date begins with the remains of older cases, and an export of
-        cases that ended since a date begins with the slow ones.
+        An export of the cases that ended since a date begins with the slow ones. An export of the
+        events since a date begins with the remains of older cases, which open with other activities.
         """
         first_end = np.min(self.started_at + self.durations)
-        return max(self.started_at[0] + np.quantile(self.durations, 0.75), first_end)
+        usual_end, late_end = self.started_at[0] + np.quantile(self.durations, [0.5, 0.99])
+        early, size = self.started_at <= usual_end, self.openings.max() + 1
+        first, later = (np.bincount(self.openings[part], minlength=size) for part in (early, ~early))
+        unusual = evidence(first, np.full(size, first.sum()), later, np.full(size, later.sum()))
+        return max(first_end, late_end if unusual.max() > threshold(size) else usual_end)
 
 
 def _time_needed(durations: np.ndarray) -> np.ndarray:
