@@ -49,12 +49,12 @@ class Parser:
         self.source, self.columns = source, columns
         self.header: dict[str, None] = {}
         """The source's names for the columns seen so far."""
-        self._day_first = cache(partial(self._settle_day_first, whole_source))
+        self.day_first = cache(partial(self._settle_day_first, whole_source))
         self._keys = identity.Keys()
         self._id = columns.in_frame(columns.id) if columns.id else None
 
     def chunk(self, rows: RawRows) -> Chunk:
-        parsed = self._parse(rows, None, validation.with_great_expectations)
+        parsed = self._parse(rows, None, validation.great_expectations_validator)
         events = self._events(parsed)
         if self._id:
             keys = identity.keys_of_ids(events[self._id])
@@ -67,7 +67,7 @@ class Parser:
 
     def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, int]:
         """The cheap way: the good rows with these attributes and no keys, and the count of bad rows."""
-        parsed = self._parse(rows, only, validation.with_numpy)
+        parsed = self._parse(rows, only, validation.plain_validator)
         return pa.table(self._events(parsed)), len(parsed.bad)
 
     def _parse(self, rows: RawRows, only: Collection[str] | None, validate: validation.Validator) -> Parsed:
@@ -91,8 +91,10 @@ class Parser:
         good = np.ones(len(time), bool)
         timeless = np.flatnonzero(np.isnat(time))
         good[timeless[_blank(rows.table.take(timeless))]] = False
-        failures = validate(measures[good]) if good.any() else {}
-        bad = {int(row): name for name in reversed(validation.BOUNDS) for row in failures.get(name, ())}
+        failures = validate(measures) if good.any() else {}
+        bad: dict[int, str] = {}
+        for name in filter(failures.__contains__, reversed(validation.BOUNDS)):
+            bad |= dict.fromkeys(np.flatnonzero(failures[name] & good).tolist(), name)
         good[list(bad)] = False
         if not good.all():
             texts = {name: (distinct, indices.filter(good)) for name, (distinct, indices) in texts.items()}
@@ -102,7 +104,7 @@ class Parser:
         if pa.types.is_timestamp(column.type):
             return typed_times(column).in_utc(self.columns.timezone)
         texts = values.trimmed(values.as_text(column), self.columns)
-        return read_times(texts, self._day_first, self.columns.time_format).in_utc(self.columns.timezone)
+        return read_times(texts, self.day_first, self.columns.time_format).in_utc(self.columns.timezone)
 
     def _settle_day_first(self, whole_source: Callable[[], Iterable[RawRows]]) -> bool:
         time_format = self.columns.time_format or ""
@@ -116,7 +118,7 @@ class Parser:
 
     def _measure(
         self, texts: dict[str, tuple[pa.Array, pa.Array]], time: np.ndarray, malformed: Collection[int]
-    ) -> pd.DataFrame:
+    ) -> validation.Measures:
         measures = {name: np.zeros(len(time), np.int32) for name in ("malformed", "nul_characters")}
         measures["malformed"][list(malformed)] = 1
         for name, (distinct, indices) in texts.items():
@@ -126,7 +128,7 @@ class Parser:
             if role := {"case": "case", "activity": "activity", self._id: "id"}.get(name):
                 measures[f"{role}_length"] = pc.utf8_length(distinct).take(indices).fill_null(0).to_numpy()
         measures["year"] = np.where(np.isnat(time), 0, time.astype("datetime64[Y]").view(np.int64) + 1970)
-        return pd.DataFrame(measures, copy=False)
+        return measures
 
     def _events(self, parsed: Parsed) -> pa.RecordBatch:
         events = {"case": None, "activity": None, "time": pa.array(parsed.time, pa.timestamp("us", "UTC"))}

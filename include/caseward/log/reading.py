@@ -15,7 +15,7 @@ from caseward.log.parsing import Chunk, Parser
 from caseward.log.raw import Hints
 from caseward.process.columns import Columns
 
-__all__ = ["XES_COLUMNS", "Chunk", "read_chunks", "read_events"]
+__all__ = ["XES_COLUMNS", "Chunk", "has_day_first", "read_chunks", "read_events"]
 
 XES_COLUMNS = Columns(case="case:concept:name", activity="concept:name", time="time:timestamp")
 NO_EVENTS = pa.schema({"case": pa.string(), "activity": pa.string(), "time": pa.timestamp("us", "UTC")})
@@ -53,8 +53,15 @@ def read_events(path: Path, columns: Columns, only: Iterable[str] | None = None)
     tables.append(pa.schema({name: pa.string() for name in names if name != "time"}).empty_table())
     events = pa.concat_tables(tables, promote_options="default").combine_chunks().to_pandas(use_threads=False)
     if columns.id:
-        events = events.drop_duplicates(columns.in_frame(columns.id), keep="last", ignore_index=True)
+        events = events.drop_duplicates(
+            ["case", columns.in_frame(columns.id)], keep="last", ignore_index=True
+        )
     return events
+
+
+def has_day_first(path: Path, columns: Columns) -> bool:
+    """How `read_events` reads a date like 01/02/2024 in this file."""
+    return _parser(path, columns).day_first()
 
 
 def _hints(columns: Columns, wants: Callable[[str], bool]) -> Hints:

@@ -1,7 +1,6 @@
 """What makes a row bad. Each expectation bounds one number that is measured per row."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -19,26 +18,33 @@ BOUNDS = {
     "id_length": (1, limits.ROW_BYTES),
 }
 
-Validator = Callable[[pd.DataFrame], dict[str, np.ndarray]]
-"""From the measures of rows to the rows that are out of bounds, by measure."""
+Measures = Mapping[str, np.ndarray]
+Validator = Callable[[Measures], dict[str, np.ndarray]]
+"""Per measure and row, whether the row is out of bounds."""
+
+_verdicts: dict[str, dict[int, bool]] = {name: {} for name in BOUNDS}
 
 
-def with_great_expectations(measures: pd.DataFrame) -> dict[str, np.ndarray]:
-    batches, suite = _suite(tuple(measures))
-    outcome = batches.get_batch({"dataframe": measures}).validate(suite, result_format="COMPLETE")
+def plain_validator(measures: Measures) -> dict[str, np.ndarray]:
+    """The same verdicts, for a command that would spend most of its time importing the library."""
     return {
-        found.expectation_config.kwargs["column"]: np.array(found.result["unexpected_index_list"], np.int64)
-        for found in outcome.results
+        name: (values < BOUNDS[name][0]) | (values > BOUNDS[name][1]) for name, values in measures.items()
     }
 
 
-def with_numpy(measures: pd.DataFrame) -> dict[str, np.ndarray]:
-    """The same verdicts, for a command that would spend most of its time importing the library."""
-    return {name: np.flatnonzero(~measures[name].between(*BOUNDS[name])) for name in measures}
+def great_expectations_validator(measures: Measures) -> dict[str, np.ndarray]:
+    """Has each distinct value of a measure judged once. Row by row, judging costs more than the load."""
+    distinct = {name: set(pd.unique(values).tolist()) for name, values in measures.items()}
+    if new := {name: unseen for name in distinct if (unseen := distinct[name] - _verdicts[name].keys())}:
+        for name, unexpected in _unexpected_values(new).items():
+            _verdicts[name] |= dict.fromkeys(new[name], True) | dict.fromkeys(unexpected, False)
+    return {
+        name: np.isin(values, [value for value in distinct[name] if not _verdicts[name][value]])
+        for name, values in measures.items()
+    }
 
 
-def _suite(measures: tuple[str, ...]) -> tuple[Any, Any]:
-    """Made anew for each batch: the library works with whichever context was made last."""
+def _unexpected_values(measures: Mapping[str, set[int]]) -> dict[str, list[int]]:
     import great_expectations as gx
     from great_expectations.data_context.types import base
     from great_expectations.expectations import ExpectColumnValuesToBeBetween
@@ -49,9 +55,17 @@ def _suite(measures: tuple[str, ...]) -> tuple[Any, Any]:
         progress_bars=base.ProgressBarsConfig(globally=False),
     )
     context = gx.get_context(project_config=config, mode="ephemeral")
-    rows = context.data_sources.add_pandas("log").add_dataframe_asset("rows")
+    asset = context.data_sources.add_pandas("log").add_dataframe_asset("measures")
+    frame = pd.DataFrame({name: pd.Series(sorted(values), dtype=float) for name, values in measures.items()})
+    batch = asset.add_batch_definition_whole_dataframe("batch").get_batch({"dataframe": frame})
     expectations = [
         ExpectColumnValuesToBeBetween(column=name, min_value=BOUNDS[name][0], max_value=BOUNDS[name][1])
         for name in measures
     ]
-    return rows.add_batch_definition_whole_dataframe("batch"), gx.ExpectationSuite("events", expectations)
+    outcome = batch.validate(gx.ExpectationSuite("events", list(expectations)), result_format="COMPLETE")
+    unexpected = {}
+    for found in outcome.results:
+        assert found.expectation_config
+        name = found.expectation_config.kwargs["column"]
+        unexpected[name] = frame[name][found.result["unexpected_index_list"]].astype(int).tolist()
+    return unexpected

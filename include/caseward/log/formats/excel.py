@@ -24,7 +24,7 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
         _refuse_oversized(file)
         file.seek(0)
         try:
-            found = _find_sheet(CalamineWorkbook.from_filelike(file), hints)
+            found = _find_sheet(CalamineWorkbook.from_filelike(file, load_merged_cells=False), hints)
         except CalamineError as error:
             raise Unreadable(f"it is not a workbook that can be read; save it as .xlsx ({error})") from None
     if found is None:

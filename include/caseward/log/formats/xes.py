@@ -27,6 +27,7 @@ AS_STRINGS = {
     for kind in ("date", "int", "float", "boolean", "id")
     for tag in ("<{} ", "<{}\n", "<{}\t", "</{}>")
 }
+SAMPLE_CHARACTERS = 200_000
 LIST_ITEM = re.compile(r'value: String\("((?:[^"\\]|\\.)*)"\)')
 
 
@@ -34,7 +35,7 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
     done = 0
     names: Counter[str] = Counter()
     for piece in _pieces(decoded(stream, _declared_encoding(stream.peek()) or hints.encoding)):
-        events = _parse(piece, done)
+        events = _parse(piece, done, hints)
         if events.is_empty():
             continue
         raw.rows_per_batch(events.width)
@@ -82,22 +83,37 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[str]:
         raise Unreadable("it has events outside any trace; put each in the trace of its case")
 
 
-def _parse(piece: str, done: int) -> pl.DataFrame:
+def _parse(piece: str, done: int, hints: Hints) -> pl.DataFrame:
     traces = TRACE.split(piece)[1:]
     marked = (f'<trace><string key="{POSITION}" value="{n}"/>{trace}' for n, trace in enumerate(traces))
     xml = pl.Series(["".join(["<log>", *marked, "</log>"])])
-    xml = xml.str.replace_all(r"(?s)<!--.*?-->", "").str.replace_many(AS_STRINGS)
+    xml = _without_unwanted(xml.str.replace_all(r"(?s)<!--.*?-->", ""), hints).str.replace_many(AS_STRINGS)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "piece.xes")
         path.write_bytes(xml.cast(pl.Binary).item())
         try:
             events: pl.DataFrame = rustxes.import_xes(str(path))[0]
-        except (TypeError, ValueError):
+        except BaseException as error:  # A panic in Rust is no Exception, and cannot be imported.
+            if not isinstance(error, TypeError | ValueError) and type(error).__name__ != "PanicException":
+                raise
             events = pl.DataFrame()
-    # rustxes stops at malformed XML without a word.
+    # On some malformed XML, rustxes stops without a word.
     if len(events) != xml.str.count_matches(r"<event(?:\s*>|\s[^<>]*[^/]>)").item():
-        raise Unreadable(f"it is not well-formed XES after event {done + len(events):,}; export it again")
+        raise Unreadable(
+            f"it is not well-formed XES somewhere after its first {done:,} events; export it again"
+        )
     return events
+
+
+def _without_unwanted(xml: pl.Series, hints: Hints) -> pl.Series:
+    """Cutting out an attribute is several times cheaper than parsing it. The first traces keep theirs,
+    so that a misspelt column can be told from the header."""
+    sample, rest = xml.str.head(SAMPLE_CHARACTERS), xml.str.slice(SAMPLE_CHARACTERS)
+    keys = set(re.findall(r' key="([\w:.-]+)"', sample.item())) - {POSITION, "concept:name"}
+    unwanted = [re.escape(key) for key in keys if not (hints.wants(key) or hints.wants(f"case:{key}"))]
+    if not unwanted or xml.str.contains("<list |<container ").item():
+        return xml
+    return sample + rest.str.replace_all(rf'<[a-z]+ key="(?:{"|".join(unwanted)})" value="[^"]*" ?/>', "")
 
 
 def _with_own_case_per_trace(events: pl.DataFrame, names: Counter[str]) -> pl.DataFrame:

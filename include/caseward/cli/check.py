@@ -1,0 +1,101 @@
+"""caseward check"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from caseward.cli.common import (
+    JsonOption,
+    LogArgument,
+    ProcessArgument,
+    note,
+    print_facts,
+    print_json,
+    print_table,
+    process_named,
+    shown,
+)
+from caseward.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from caseward.log.summary import Summary
+    from caseward.process import Process
+
+ExportOption = Annotated[Path | None, typer.Option(metavar="CSV", help="Write the events as they were read.")]
+
+
+def check(
+    process: ProcessArgument, log: LogArgument, export: ExportOption = None, json: JsonOption = False
+) -> None:
+    """Read and validate a log, and store nothing."""
+    from caseward.indicators import indicator_for
+    from caseward.log.reading import read_chunks
+    from caseward.log.summary import Summary
+
+    settings = process_named(process)
+    if export and export.exists() and log.exists() and export.samefile(log):
+        raise UserError(f"--export: {export} is the log itself; name another file")
+    required = [*settings.features.case, *settings.features.event, *sorted(indicator_for(settings).columns)]
+    summary, frames = Summary(), []
+    for chunk in read_chunks(log, settings.columns, required):
+        summary.add(chunk)
+        if export:
+            frames.append(chunk.events)
+    if export:
+        _export(frames, export)
+
+    facts = {
+        "events": summary.events,
+        "cases": len(summary.cases),
+        "activities": len(summary.activities),
+        "first": summary.first,
+        "last": summary.last,
+        "rejected": summary.rejected,
+    }
+    warnings = _unknown_activities(settings, summary)
+    if json:
+        print_json(facts | {"first_rejected": summary.first_rejected, "warnings": warnings})
+    else:
+        print_facts(facts)
+        if summary.rejected:
+            print("\nThe first rejected rows:")
+            print_table([{"line": row["line"], "reason": row["reason"]} for row in summary.first_rejected])
+    for warning in warnings:
+        note(f"Warning: {log}: {shown(warning)}")
+
+
+def _unknown_activities(process: "Process", summary: "Summary") -> list[str]:
+    from caseward.process.automaton import automaton_of
+    from caseward.process.settings import nearest
+
+    predict = process.predict
+    named = {
+        "complete.activities": process.complete.activities if process.complete else (),
+        "predict.activity": predict.activity or (),
+        "predict.duration": (*predict.duration.until, *predict.duration.paused_in)
+        if predict.duration
+        else (),
+        "predict.rule": automaton_of(predict.rule).activities if predict.rule else (),
+    }
+    warnings = []
+    for key, activities in named.items():
+        for name in summary.lacks(activities) if summary.events else ():
+            hint = nearest(name, sorted(summary.activities))
+            hint = hint if len(hint) < 300 else "check its spelling"
+            warnings.append(f"the activity '{name}' ({key}) does not occur; {hint}")
+    return warnings
+
+
+def _export(frames: Sequence["pd.DataFrame"], path: Path) -> None:
+    from caseward.log.event_rows import event_rows
+    from caseward.log.export import write_csv
+
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            write_csv(file, event_rows(frames))
+    except OSError as error:
+        raise UserError(f"--export: {path} cannot be written: {error.strerror}") from None

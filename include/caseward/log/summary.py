@@ -1,0 +1,38 @@
+"""What a log holds, gathered chunk by chunk."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from caseward.log.parsing import Chunk
+
+REJECTED_SHOWN = 10
+
+
+@dataclass
+class Summary:
+    events: int = 0
+    rejected: int = 0
+    cases: set[str] = field(default_factory=set)
+    activities: set[str] = field(default_factory=set)
+    first: pd.Timestamp | None = None
+    last: pd.Timestamp | None = None
+    first_rejected: list[dict[str, Any]] = field(default_factory=list)
+
+    def add(self, chunk: Chunk) -> None:
+        self.events += len(chunk.events)
+        self.rejected += len(chunk.rejected)
+        self.cases.update(chunk.events["case"].unique().tolist())
+        self.activities.update(chunk.events["activity"].unique().tolist())
+        shown = chunk.rejected.head(REJECTED_SHOWN - len(self.first_rejected))
+        self.first_rejected += shown[["line", "reason", "row"]].to_dict("records")
+        if len(times := chunk.events["time"]):
+            self.first = min(self.first or times.min(), times.min())
+            self.last = max(self.last or times.max(), times.max())
+
+    def lacks(self, activities: Iterable[str]) -> list[str]:
+        """Those of the activities that never occur, in any letter case."""
+        known = {activity.casefold() for activity in self.activities}
+        return [name for name in dict.fromkeys(activities) if name.strip().casefold() not in known]

@@ -1,0 +1,1 @@
+"""A first process file, proposed from a log."""

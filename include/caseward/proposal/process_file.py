@@ -1,0 +1,66 @@
+"""A proposal as a commented process file."""
+
+import sys
+from typing import Any
+
+import yaml
+
+from caseward.proposal.proposal import Proposal
+
+
+def process_file(proposal: Proposal, log_name: str) -> str:
+    settings, question = proposal.settings, proposal.question
+    balance = f"In the log, the answer is yes for {question.share:.0%} of the cases that have one."
+    if not question.is_useful:
+        balance += " That is too one-sided to learn from: ask another question, or use a longer log."
+    blocks = [
+        _comment(
+            f"Proposed by `caseward init` from {log_name}: {proposal.events:,} events, "
+            f"{proposal.cases:,} cases.",
+            "Everything here is a guess from the data. Correct what you know better.",
+        )
+        + _block(settings, "name"),
+        _comment("Where the daily run looks for new files, relative to this one.")
+        + _block(settings, "source"),
+        _comment("How to read the log. `timezone` is the zone of times that carry no offset.")
+        + _block(settings, "columns"),
+        _comment("A case is over when its latest event is one of `activities`, or after `idle` without any.")
+        + _block(settings, "complete"),
+        _comment("What is predicted. Put your own deadline or question here.", balance)
+        + _block(settings, "predict"),
+        _comment(
+            "What the model may know, besides activities and times: `case` columns as they are at the",
+            "first event, `event` columns all along. Remove any that your system fills in afterwards.",
+        )
+        + _block(settings, "features"),
+    ]
+    if proposal.left_out:
+        reasons = (f"  {name}: {reason}" for name, reason in proposal.left_out.items())
+        blocks.append(_comment("Left out:", *reasons))
+    return "\n".join(blocks)
+
+
+def _block(settings: dict[str, Any], key: str) -> str:
+    value = settings[key]
+    if not isinstance(value, dict):
+        return _yaml({key: value}, flow=False)
+    # One setting a line, with its list or its own settings on that line.
+    lines = (f"  {name}: {_yaml([item], flow=True).strip()[1:-1]}\n" for name, item in value.items())
+    return f"{key}:\n{''.join(lines)}"
+
+
+def _yaml(value: Any, flow: bool) -> str:
+    return yaml.dump(value, Dumper=_Dumper, default_flow_style=flow, allow_unicode=True, width=sys.maxsize)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, None if text.isprintable() else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _comment(*lines: str) -> str:
+    printable = ("".join(sign if sign.isprintable() else " " for sign in line) for line in lines)
+    return "".join(f"# {line}\n" for line in printable)
