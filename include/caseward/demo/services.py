@@ -11,7 +11,7 @@ import psutil
 
 from caseward.errors import UserError
 
-GRACE_SECONDS = 8
+GRACE_SECONDS = 4
 
 
 class Services:

@@ -35,7 +35,7 @@ def account_for(program: Path, folder: Path) -> Account:
     nobody = pwd.getpwnam("nobody").pw_uid
     uid = nobody if program.name == "initdb" else UNASSIGNED_ID
     for account in (_in_user_namespace(nobody), _with_one_capability(uid)):
-        probe = [*account.launcher, "/bin/sh", "-c", 'test -x "$0" && test -w "$1"', program, folder]
+        probe = [*account.launcher, "/bin/sh", "-c", 'test -x "$0" -a -w "$1"', str(program), str(folder)]
         if shutil.which(account.launcher[0]) and subprocess.run(probe, capture_output=True).returncode == 0:
             return account
     raise UserError(
