@@ -39,3 +39,20 @@ def database_url(cluster):
     with closing(psycopg2.connect(cluster.url("postgres"))) as connection:
         connection.autocommit = True
         connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def slack():
+    from tests.slack_stand_in import SlackStandIn
+
+    with SlackStandIn() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def desk(tmp_path, database_url, slack):
+    from tests.desk import Desk
+
+    desk = Desk(tmp_path / "desk", database_url, slack.url)
+    with desk.store:
+        yield desk

@@ -13,6 +13,7 @@ from caseward.errors import UserError
 
 if TYPE_CHECKING:
     from caseward.process import Process
+    from caseward.store.connection import Store
 
 T = TypeVar("T")
 
@@ -27,6 +28,12 @@ def process_named(path_or_name: str) -> "Process":
     from caseward.process import find_process
 
     return find_process(path_or_name)
+
+
+def open_store() -> "Store":
+    from caseward.store.connection import Store
+
+    return Store()
 
 
 def parse_time(text: str, option: str) -> datetime:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from caseward import environment
-from caseward.cli.common import JsonOption, note, print_facts, print_json
+from caseward.cli.common import JsonOption, note, open_store, print_facts, print_json
 
 if TYPE_CHECKING:
     from caseward.store.embedded import Cluster
@@ -51,6 +51,13 @@ def status(json: JsonOption = False) -> None:
 
 
 @app.command()
+def migrate() -> None:
+    """Create the schema, or bring it up to this release. Other commands do so when they need it."""
+    with open_store():
+        note("The schema is up to date.")
+
+
+@app.command()
 def backup(file: FileArgument) -> None:
     """Write the whole store to a new file that only you can read."""
     from caseward.store.embedded.backup import back_up
@@ -75,4 +82,6 @@ def _cluster() -> "Cluster":
 
 
 def _store_url() -> str:
-    return environment.database_url() or _cluster().url()
+    from caseward.store.connection import database_url
+
+    return database_url()

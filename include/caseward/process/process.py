@@ -15,6 +15,8 @@ from caseward.process.settings import Settings
 from caseward.process.source import Source
 from caseward.process.update import Update
 
+PRESETS = ("@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly", "@once")
+
 
 class Process(Settings):
     name: str
@@ -47,6 +49,16 @@ class Process(Settings):
         if not (name.isascii() and name.replace("_", "").replace("-", "").isalnum() and len(name) <= 100):
             raise ValueError("use up to 100 letters, digits, '_' and '-'")
         return name
+
+    @field_validator("schedule")
+    @classmethod
+    def _airflow_can_follow(cls, schedule: str | None) -> str | None:
+        if schedule is not None and schedule not in PRESETS:
+            from croniter import croniter
+
+            if len(schedule.split()) != 5 or not croniter.is_valid(schedule):
+                raise ValueError(f"'{schedule}' is neither a cron expression nor one of {', '.join(PRESETS)}")
+        return schedule
 
     @property
     def folder(self) -> Path:

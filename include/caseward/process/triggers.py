@@ -29,5 +29,5 @@ class Triggers(Settings):
             if name in given:
                 raise ValueError(f"the '{name}' trigger is not built yet; remove it")
         # YAML reads a bare `periodic:` as null, which must not switch the trigger off.
-        listed = {name: {} if settings is None else settings for name, settings in given.items()}
+        listed: dict[str, Any] = {name: {} if block is None else block for name, block in given.items()}
         return listed or {name: {} for name in cls.model_fields}

@@ -1,0 +1,120 @@
+"""An Airflow DAG for each process: take in the day's events, predict, and watch the model."""
+
+from typing import Any
+
+from airflow.sdk import Param, dag, get_current_context, task
+from airflow.sdk.exceptions import AirflowSkipException
+
+from caseward.orchestration import (
+    dag_settings,
+    retraining_due,
+    run_time,
+    sound_processes,
+    task_store,
+    webhook_url,
+)
+from caseward.process import Process
+
+RUNBOOK = """
+### The daily run of `{name}`
+
+It stores new events, predicts how each open case will end, and asks for a retraining when a
+trigger fires. `start_retraining` is skipped on most days.
+
+**If it is red**, the live model and the last predictions are still there, but are growing old.
+Open the failed task: its own documentation says what to do. Each task is one transaction, so it is
+always safe to clear one or to trigger the DAG. One run makes up for any that were missed.
+
+`caseward status {name}` shows the state, and why it did or did not retrain.
+"""
+AS_OF = Param(None, type=["null", "string"], format="date-time", description="Empty means now.")
+
+
+def daily_dag(process: Process) -> None:
+    @dag(
+        **dag_settings(process, "daily"),
+        schedule=process.schedule,
+        doc_md=RUNBOOK.format(name=process.name),
+        params={"as_of": AS_OF},
+    )
+    def daily() -> None:
+        @task
+        def ingest_and_validate() -> dict[str, Any]:
+            """Reads new files, validates their rows with Great Expectations, and stores them.
+
+            Bad rows and bad files do not fail it: see `caseward quarantine` and `caseward batches`.
+            A failure means that the source or the database could not be reached.
+            """
+            from caseward.steps.ingest import ingest, totals
+
+            with task_store() as store:
+                return totals(ingest(store, process, run_time(get_current_context())))
+
+        @task
+        def update_cases() -> int:
+            """Brings cases and outcomes up to the run's time. Returns the number of new events.
+
+            If it fails, look at the database: it needs nothing else.
+            """
+            from caseward.steps.cases import update_cases
+
+            with task_store() as store:
+                return update_cases(store, process, run_time(get_current_context()))
+
+        @task
+        def score_open_cases() -> int:
+            """Appends a prediction for each open case. Returns their number, 0 before the first model.
+
+            If the live model cannot be loaded, run `caseward rollback` or trigger the retrain DAG.
+            """
+            from caseward.steps.scoring import score_open_cases
+
+            with task_store() as store:
+                return score_open_cases(store, process)
+
+        @task
+        def check_triggers() -> list[str]:
+            """Stores each trigger's verdict. Returns the names of those that fired.
+
+            While it fails, predictions go on but nothing notices a stale model.
+            """
+            from caseward.steps.checks import check_triggers
+
+            with task_store() as store:
+                return check_triggers(store, process)
+
+        @task
+        def decide() -> int | None:
+            """Asks for a retraining if a trigger fired and nothing stands in the way.
+
+            `caseward status` shows the decision in words.
+            """
+            from caseward.steps.decision import decide
+
+            with task_store() as store:
+                return decide(store, process)
+
+        @task(outlets=[retraining_due(process)])
+        def start_retraining(retraining: Any) -> None:
+            """Starts the retrain DAG through its asset. If that DAG does not start, unpause it."""
+            if retraining is None:
+                raise AirflowSkipException("No retraining is due.")
+
+        @task
+        def send_alerts() -> int:
+            """Sends the stored alerts to Slack. An outage does not fail it: they wait for the next run."""
+            from caseward.steps.alerts import send_alerts
+
+            with task_store() as store:
+                return send_alerts(store, process.name, webhook_url())
+
+        decision = decide()
+        ingest_and_validate() >> update_cases() >> score_open_cases() >> check_triggers() >> decision
+        decision >> send_alerts()
+        start_retraining(decision)
+
+    daily()
+
+
+for process in sound_processes():
+    daily_dag(process)

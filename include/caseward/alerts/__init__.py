@@ -1,0 +1,1 @@
+"""What on-call staff are told, and how it reaches Slack."""

@@ -1,0 +1,33 @@
+"""Which cases are old enough to learn from.
+
+The cases that have just been decided are the fast ones, so a model trained on them is too
+hopeful. Production learns from whole cohorts: the cases that began at least a horizon ago.
+"""
+
+import numpy as np
+
+NEARLY_ALL = 0.95
+PLATEAU_SHARE, PLATEAU_AGES = 0.5, 3
+
+
+def estimate_horizon(started_at: np.ndarray, decided_at: np.ndarray, now: float) -> float | None:
+    """The age, in seconds, by which nearly all cases are decided; None while the log is too young.
+
+    Kaplan-Meier counts an open case for as long as it has been watched. Where some cases are
+    never decided the curve levels off lower, and is trusted once it has long been flat.
+    """
+    decided = ~np.isnan(decided_at)
+    if not decided.any():
+        return None
+    ages = np.where(decided, decided_at, now) - started_at
+    order = np.lexsort((~decided, ages))
+    share_decided = 1 - np.cumprod(1 - decided[order] / np.arange(len(ages), 0, -1))
+    reached = share_decided[-1]
+    horizon = float(ages[order][np.searchsorted(share_decided, NEARLY_ALL * reached)])
+    levelled_off = reached >= PLATEAU_SHARE and ages.max() >= PLATEAU_AGES * horizon
+    return horizon if reached >= NEARLY_ALL or levelled_off else None
+
+
+def mature(started_at: np.ndarray, decided_at: np.ndarray, now: float, horizon: float) -> np.ndarray:
+    """Per case, whether its cohort is old enough and its outcome is known."""
+    return (started_at <= now - horizon) & (decided_at <= now)

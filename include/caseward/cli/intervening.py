@@ -1,0 +1,69 @@
+"""Commands by which a person overrules the product."""
+
+import getpass
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from caseward import environment
+from caseward.cli.common import (
+    JsonOption,
+    ProcessArgument,
+    open_store,
+    print_facts,
+    print_json,
+    process_named,
+)
+
+VersionOption = Annotated[
+    int | None, typer.Option("--to", metavar="VERSION", help="The version to put live.")
+]
+
+
+def rollback(process: ProcessArgument, to: VersionOption = None, json: JsonOption = False) -> None:
+    """Put an earlier version live: by default, the one that was live before."""
+    from caseward.steps.deployments import roll_back
+
+    _change_model(process, partial(roll_back, to=to), json)
+
+
+def pin(process: ProcessArgument, to: VersionOption = None, json: JsonOption = False) -> None:
+    """Keep a version live, whatever the triggers find, until it is unpinned."""
+    from caseward.steps.deployments import set_pin
+
+    _change_model(process, partial(set_pin, pinned=True, version=to), json)
+
+
+def unpin(process: ProcessArgument, json: JsonOption = False) -> None:
+    """Let retrainings replace the live version again."""
+    from caseward.steps.deployments import set_pin
+
+    _change_model(process, partial(set_pin, pinned=False), json)
+
+
+def release(
+    process: ProcessArgument,
+    batch: Annotated[int, typer.Argument(help="Its number in `caseward batches`.")],
+    json: JsonOption = False,
+) -> None:
+    """Store the good rows of a held batch. They count from the next run."""
+    settings = process_named(process)
+
+    from caseward.steps.ingest import release
+
+    with open_store() as store:
+        released = release(store, settings, batch)
+    (print_json if json else print_facts)(asdict(released))
+
+
+def _change_model(process: str, change: Callable[..., int], json: bool) -> None:
+    from caseward.steps.alerts import send_alerts
+
+    settings = process_named(process)
+    with open_store() as store:
+        version = change(store, settings, getpass.getuser())
+        send_alerts(store, settings.name, environment.slack_webhook_url())
+    (print_json if json else print_facts)({"model": version})

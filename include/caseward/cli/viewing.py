@@ -1,0 +1,112 @@
+"""Commands that show what is stored."""
+
+from typing import Annotated, Any
+
+import typer
+
+from caseward.cli.common import (
+    JsonOption,
+    ProcessArgument,
+    open_store,
+    print_facts,
+    print_json,
+    print_table,
+    process_named,
+)
+
+LimitOption = Annotated[int | None, typer.Option(min=1, help="Show at most this many.")]
+ON_SCREEN = 30
+
+
+def status(process: ProcessArgument, json: JsonOption = False) -> None:
+    """Show the state in one screen."""
+    settings = process_named(process)
+
+    from caseward.steps.status import status
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        facts = status(tx, settings)
+    if json:
+        return print_json(facts)
+    verdicts, forecast = facts.pop("verdicts"), facts.pop("forecast")
+    print_facts(facts)
+    for table in (_only(verdicts, "trigger", "state", "summary"), forecast):
+        if table:
+            print()
+            print_table(table)
+    return None
+
+
+def cases(process: ProcessArgument, limit: LimitOption = None, json: JsonOption = False) -> None:
+    """List the open cases, the most at risk first. Without --json, the first 30 that are undecided."""
+    settings = process_named(process)
+
+    from caseward.store.cases import list_open_cases
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        rows = list_open_cases(tx)
+    if json:
+        return print_json(rows[:limit])
+    undecided = [row for row in rows if not row["certain"]]
+    interval = ("low", "high") if any(row["low"] is not None for row in undecided) else ("predicted",)
+    listed = undecided[: limit or ON_SCREEN]
+    print_table(_only(listed, "case", "prediction", *interval, "last_activity", "model", "reasons"))
+    return print(
+        f"{len(rows):,} open cases, of which {len(rows) - len(undecided):,} have a certain outcome "
+        "and are listed only with --json."
+    )
+
+
+def models(process: ProcessArgument, json: JsonOption = False) -> None:
+    """List the model versions."""
+    settings = process_named(process)
+
+    from caseward.store.registry import list_versions
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        rows = list_versions(tx)
+    _show(rows, json, "version", "as_of", "deployed", "pinned", "strategy", "cases", "verdict", "reason")
+
+
+def alerts(process: ProcessArgument, json: JsonOption = False) -> None:
+    """List the alerts that were raised."""
+    settings = process_named(process)
+
+    from caseward.store.outbox import list_alerts
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        rows = list_alerts(tx)
+    _show(rows, json, "as_of", "kind", "delivery", "title")
+
+
+def batches(process: ProcessArgument, limit: LimitOption = None, json: JsonOption = False) -> None:
+    """List the deliveries, the latest first, and what became of their rows."""
+    settings = process_named(process)
+
+    from caseward.store.batches import list_batches
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        rows = list_batches(tx, limit)
+    _show(rows, json, "batch", "as_of", "file", "status", "stored", "duplicates", "rejected", "reason")
+
+
+def quarantine(process: ProcessArgument, limit: LimitOption = None, json: JsonOption = False) -> None:
+    """List the bad rows, each with its file, line and reason."""
+    settings = process_named(process)
+
+    from caseward.store.quarantine import list_quarantined
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        rows = list_quarantined(tx, limit)
+    _show(rows, json, "file", "line", "reason")
+
+
+def _show(rows: list[dict[str, Any]], json: bool, *on_screen: str) -> None:
+    if json:
+        print_json(rows)
+    else:
+        print_table(_only(rows, *on_screen), empty="There are none.")
+
+
+def _only(rows: list[dict[str, Any]], *keys: str) -> list[dict[str, Any]]:
+    return [{key: row[key] for key in keys} for row in rows]

@@ -1,0 +1,1 @@
+"""Noticing that a model has gone stale."""

@@ -1,0 +1,104 @@
+"""What the DAG files need from Airflow's side. Parsing imports this, so it stays light."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
+
+from airflow.sdk import Asset, Connection, Context
+from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
+
+from caseward import environment
+from caseward.errors import Unreachable, UserError
+from caseward.process import Process, load_folder
+
+if TYPE_CHECKING:
+    from caseward.store.connection import Store
+
+LIBPQ_OPTIONS = ("host", "options", "sslmode", "sslcert", "sslkey", "sslrootcert", "target_session_attrs")
+
+
+def sound_processes() -> list[Process]:
+    return list(load_folder(environment.processes_folder())[0].values())
+
+
+def retraining_due(process: Process) -> Asset:
+    return Asset(f"caseward_{process.name}_retraining_due", group="caseward")
+
+
+def dag_settings(process: Process, kind: str) -> dict[str, Any]:
+    return {
+        "dag_id": f"caseward_{process.name}_{kind}",
+        "tags": {"caseward", process.name},
+        # One run makes up for any number of missed ones, because the store keeps the cursor.
+        "catchup": False,
+        "max_active_runs": 1,
+        "default_args": {
+            "owner": "caseward",
+            "retries": 2,
+            "retry_delay": timedelta(minutes=1),
+            "on_failure_callback": partial(report_failure, process.name),
+        },
+    }
+
+
+@contextmanager
+def task_store() -> Iterator["Store"]:
+    """The store, for one task. A user's mistake fails the task at once, as a retry cannot mend it."""
+    from caseward.store.connection import Store
+
+    try:
+        with Store(database_url()) as store:
+            yield store
+    except Unreachable:
+        raise
+    except UserError as error:
+        raise AirflowFailException(str(error)) from None
+
+
+def run_time(context: Context) -> datetime:
+    """The `as_of` parameter, else the logical date of a run by hand, else when the run was due."""
+    run = context["dag_run"]
+    if given := context["params"].get("as_of"):
+        time = datetime.fromisoformat(given)
+    else:
+        time = (run.run_type == "manual" and run.logical_date) or run.run_after
+    return datetime.fromtimestamp((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp(), UTC)
+
+
+def database_url() -> str | None:
+    """None leaves the choice to the environment."""
+    if not (found := _connection("caseward_db")):
+        return None
+    parts = {"host": found.host, "port": found.port, "user": found.login, "password": found.password}
+    parts |= {name: value for name, value in found.extra_dejson.items() if name in LIBPQ_OPTIONS}
+    query = urlencode({name: value for name, value in parts.items() if value}, quote_via=quote)
+    return f"postgresql:///{quote(found.schema or '', safe='')}?{query}"
+
+
+def webhook_url() -> str | None:
+    """Airflow's Slack connections keep either the whole URL or only its path in the password."""
+    if not (found := _connection("caseward_slack")):
+        return environment.slack_webhook_url()
+    secret = found.password or ""
+    if "://" in secret:
+        return secret
+    return f"{found.schema or 'https'}://{found.host or 'hooks.slack.com/services'}/{secret.lstrip('/')}"
+
+
+def report_failure(process_name: str, context: Context) -> None:
+    from caseward.steps.alerts import failed_task, raise_and_send
+
+    task = context["ti"]
+    problem = str(context.get("exception") or "Its process was lost or stopped.")
+    alert = failed_task(task.dag_id, task.task_id, task.run_id, task.try_number, problem, datetime.now(UTC))
+    raise_and_send(database_url(), webhook_url(), process_name, alert)
+
+
+def _connection(name: str) -> Connection | None:
+    try:
+        return Connection.get(name)
+    except AirflowNotFoundException:
+        return None

@@ -1,0 +1,51 @@
+"""What a person does to the live model: roll back, pin, unpin."""
+
+from caseward.alerts.alert import Alert
+from caseward.errors import UserError
+from caseward.process import Process
+from caseward.steps.models import load_model
+from caseward.steps.scoring import score
+from caseward.store import outbox, registry
+from caseward.store.connection import Store, Transaction
+from caseward.store.registry import Deployment
+
+
+def roll_back(store: Store, process: Process, actor: str, to: int | None = None) -> int:
+    """Puts `to` live, or else the version that was live before. A pin moves along with it."""
+    with store.changing(process.name) as tx:
+        live = _live(tx)
+        number = registry.version_live_before(tx, live.version) if to is None else to
+        if number is None:
+            raise UserError(f"{process.name}: no version was live before version {live.version}")
+        if number != live.version:
+            put_live(tx, process, number, f"rolled back from version {live.version}", actor, live.pinned)
+        return number
+
+
+def set_pin(store: Store, process: Process, actor: str, pinned: bool, version: int | None = None) -> int:
+    """A pinned version stays live until it is unpinned. It is the live one unless another is named."""
+    with store.changing(process.name) as tx:
+        live = _live(tx)
+        number = live.version if version is None else version
+        if (number, pinned) != (live.version, live.pinned):
+            put_live(tx, process, number, "pinned" if pinned else "unpinned", actor, pinned)
+        return number
+
+
+def put_live(tx: Transaction, process: Process, number: int, reason: str, actor: str, pinned: bool) -> None:
+    version = registry.find_version(tx, number)
+    if version is None:
+        raise UserError(
+            f"{process.name} has no version {number} for what it now predicts; `caseward models` lists them"
+        )
+    load_model(tx, version)  # a damaged one must not go live
+    deployment = registry.add_deployment(tx, number, reason, actor, pinned)
+    score(tx, process)
+    title = f"version {number} is live: {reason} by {actor}"
+    outbox.raise_alert(tx, Alert(f"deployment {deployment}", tx.clock, "deployment", "info", title))
+
+
+def _live(tx: Transaction) -> Deployment:
+    if live := registry.live_deployment(tx):
+        return live
+    raise UserError(f"{tx.state.name} has no live model yet; `caseward status` says what it waits for")

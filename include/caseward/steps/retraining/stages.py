@@ -1,0 +1,127 @@
+"""Select, train, evaluate, deploy."""
+
+import json
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+
+from caseward.alerts.alert import Alert
+from caseward.learning.fit import NothingToLearn
+from caseward.learning.gate import judge
+from caseward.learning.model import next_model
+from caseward.process import Process
+from caseward.steps.histories import feature_attributes, indexes_of, load_history
+from caseward.steps.models import attributes_read_by, fit_and_store, load_fit, load_model
+from caseward.steps.retraining.announcement import announcement
+from caseward.steps.retraining.selection import Selection, choose_cases
+from caseward.steps.retraining.stage import stage
+from caseward.steps.scoring import score
+from caseward.store import fits, outbox, registry
+from caseward.store.connection import Transaction
+from caseward.store.registry import Version
+from caseward.store.retrainings import Retraining
+from caseward.strategies import Wait
+
+LEARNING_SETTINGS = {"columns", "complete", "predict", "features", "model", "update"}
+
+
+@stage("requested", "selected")
+def select(tx: Transaction, process: Process, retraining: Retraining) -> str | None:
+    selection = choose_cases(tx, process)
+    if isinstance(selection, Wait):
+        return f"not trained: {selection.reason}"
+    retraining.as_of, retraining.selection = tx.clock, asdict(selection)
+    return None
+
+
+@stage("selected", "trained")
+def train(tx: Transaction, process: Process, retraining: Retraining) -> str | None:
+    """Fits the challenger without the latest cohort, on which it will be judged."""
+    trial = Selection(**retraining.selection).trial
+    history = load_history(tx, process, trial, retraining.as_of, feature_attributes(process))
+    try:
+        retraining.trial_fit = fit_and_store(tx, process, history, trial)
+    except NothingToLearn as error:
+        key, title = f"nothing to learn {process.question}", "no model can be trained"
+        outbox.raise_alert(tx, Alert(key, tx.clock, "training", "warning", title, [str(error)]))
+        return f"not trained: {error}"
+    return None
+
+
+@stage("trained", "evaluated")
+def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str | None:
+    """Registers the challenger as a version, with the gate's verdict."""
+    assert retraining.trial_fit is not None
+    selection, live = Selection(**retraining.selection), registry.live_version(tx)
+    champion = load_model(tx, live) if live else None
+    stored = {load_fit(tx, member["fit"]): member["fit"] for member in (live.members if live else ())}
+    trial = load_fit(tx, retraining.trial_fit)
+    recent = [*{*selection.held_out, *selection.unseen}]
+    history = load_history(tx, process, recent, retraining.as_of, attributes_read_by(trial, *stored))
+    held_out = indexes_of(history, selection.held_out)
+
+    challenger = next_model(process, champion, trial, history, indexes_of(history, selection.unseen))
+    fit_ids = [*(stored[fit] for fit in challenger.fits[:-1]), retraining.trial_fit]
+    verdict = judge(process, challenger, champion, history, held_out)
+    version = Version(
+        version=registry.next_version_number(tx),
+        parent=live.version if live else None,
+        as_of=retraining.as_of,
+        question=process.question,
+        strategy=process.update.strategy,
+        reason=retraining.reason,
+        settings=process.model_dump(mode="json", include=LEARNING_SETTINGS, exclude_none=True, by_alias=True),
+        libraries=trial.library_versions(),
+        cases=len(selection.trial),
+        oldest_case_at=datetime.fromtimestamp(selection.oldest_at, UTC),
+        newest_case_at=datetime.fromtimestamp(selection.newest_at, UTC),
+        horizon=timedelta(seconds=selection.horizon),
+        members=[
+            {"fit": fit_id, "age": member.age, "weight": member.weight}
+            for fit_id, member in zip(fit_ids, challenger.members, strict=True)
+        ],
+        tuning=json.loads(challenger.tuned(process, history, held_out).tuning.to_json()),
+        verdict=verdict.outcome,
+        verdict_reason=verdict.reason,
+        scores=verdict.challenger_scores,
+        live_scores=verdict.live_scores,
+        warnings=[],
+    )
+    registry.save_version(tx, version)
+    retraining.version = version.version
+    return None
+
+
+@stage("evaluated", "finished")
+def deploy(tx: Transaction, process: Process, retraining: Retraining) -> str:
+    """The new version, its predictions and its alert appear together or not at all."""
+    version = registry.find_version(tx, retraining.version)
+    assert version is not None
+    if version.verdict != "worse":
+        _fit_again(tx, process, version, Selection(**retraining.selection))
+    obstacle = _obstacle(tx, version)
+    if obstacle is None:
+        registry.add_deployment(tx, version.version, version.reason, actor="caseward")
+        score(tx, process)
+    alert = announcement(version, obstacle)
+    outbox.raise_alert(tx, alert)
+    return alert.title
+
+
+def _fit_again(tx: Transaction, process: Process, version: Version, selection: Selection) -> None:
+    """With the latest cohort, which has served its purpose and is the most valuable."""
+    history = load_history(tx, process, selection.chosen, version.as_of, feature_attributes(process))
+    fits.delete_fit(tx, version.members[-1]["fit"])
+    version.members[-1]["fit"] = fit_and_store(tx, process, history, selection.chosen)
+    version.cases = len(selection.chosen)
+    registry.save_version(tx, version)
+
+
+def _obstacle(tx: Transaction, version: Version) -> str | None:
+    live = registry.live_deployment(tx)
+    if version.verdict == "worse":
+        return "it is clearly worse than the live model"
+    if live and live.pinned:
+        return f"version {live.version} is pinned"
+    if live and live.version != version.parent:
+        return f"version {live.version} was put live while it was being trained"
+    return None

@@ -1,0 +1,34 @@
+"""Predicting how each open case will end."""
+
+import numpy as np
+
+from caseward.process import Process
+from caseward.steps.histories import in_pages, load_history
+from caseward.steps.models import attributes_read_by, load_model
+from caseward.store import cases, predictions, registry
+from caseward.store.connection import Store, Transaction
+
+
+def score_open_cases(store: Store, process: Process) -> int:
+    """Returns the number of predictions that it added."""
+    with store.changing(process.name) as tx:
+        return score(tx, process)
+
+
+def score(tx: Transaction, process: Process) -> int:
+    live = registry.live_version(tx)
+    if live is None or live.question != process.question or predictions.is_scored(tx, live.version):
+        return 0
+    model = load_model(tx, live)
+    scoring_id = predictions.open_scoring(tx, live.version)
+    open_ids = cases.open_case_ids(tx)
+    for page in in_pages(open_ids):
+        history = load_history(tx, process, page, tx.clock, attributes_read_by(*model.fits))
+        present = history.at_present(np.arange(len(history.case_ids)))
+        scored = model.predict(process, history, present).assign(
+            case_id=history.case_ids,
+            position=history.lengths - 1,
+            reasons=model.reasons(process, history, present),
+        )
+        predictions.append_predictions(tx, scoring_id, scored)
+    return len(open_ids)

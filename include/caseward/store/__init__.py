@@ -1,0 +1,1 @@
+"""All SQL: the tables, their migrations and the embedded cluster."""

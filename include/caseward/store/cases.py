@@ -1,0 +1,133 @@
+"""One row per case: where it stands, and its outcome once that is known."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import pandas as pd
+import pyarrow as pa
+
+from caseward.store.connection import Row, Transaction
+from caseward.store.frames import TEXT, TIME, copy_in, copy_out
+
+SUMMARY = {
+    "case_id": TEXT,
+    "started_at": TIME,
+    "last_event_at": TIME,
+    "last_activity": TEXT,
+    "events": pa.int64(),
+    "completed_at": TIME,
+    "decided_at": TIME,
+    "outcome": pa.bool_(),
+}
+
+
+def take_stale(tx: Transaction, as_of: datetime) -> list[str]:
+    """The cases with events that count from now on. Taking them clears the marks."""
+    return tx.value(
+        """WITH taken AS (
+            DELETE FROM stale_cases WHERE process_id = %(process)s AND due <= %(as_of)s RETURNING case_id
+        ) SELECT ARRAY(SELECT DISTINCT case_id FROM taken)""",
+        as_of=as_of,
+    )
+
+
+def all_case_ids(tx: Transaction) -> list[str]:
+    return tx.column("SELECT case_id FROM cases WHERE process_id = %(process)s")
+
+
+def open_case_ids(tx: Transaction) -> list[str]:
+    return tx.column("SELECT case_id FROM cases WHERE process_id = %(process)s AND completed_at IS NULL")
+
+
+def count_open(tx: Transaction) -> int:
+    return tx.value("SELECT count(*) FROM cases WHERE process_id = %(process)s AND completed_at IS NULL")
+
+
+def replace_cases(tx: Transaction, case_ids: Sequence[str], summaries: pd.DataFrame) -> None:
+    """Makes these cases' rows equal to the summaries, writing only what differs."""
+    old = copy_out(
+        tx,
+        f"""SELECT {", ".join(SUMMARY)} FROM unnest(%(cases)s::text[]) AS wanted (id), LATERAL (
+            SELECT * FROM cases WHERE process_id = %(process)s AND case_id = wanted.id OFFSET 0
+        ) c""",
+        SUMMARY,
+        cases=list(case_ids),
+    ).astype(summaries.dtypes)
+    changed = pd.concat([old, summaries], keys=["old", "new"], names=["side", "row"]).drop_duplicates(
+        keep=False
+    )
+    is_old = changed.index.get_level_values("side") == "old"
+    outdated, fresh = changed[is_old], changed[~is_old]
+    tx.execute(
+        "DELETE FROM cases WHERE process_id = %(process)s AND case_id = ANY(%(cases)s)",
+        cases=outdated["case_id"].tolist(),
+    )
+    copy_in(tx, "cases", fresh.assign(process_id=tx.state.id))
+    tx.state.events += int(fresh["events"].sum() - outdated["events"].sum())
+    tx.state.cases += len(fresh) - len(outdated)
+
+
+def save_state(tx: Transaction) -> None:
+    tx.execute(
+        """UPDATE processes SET clock = %(clock)s, question = %(question)s, revision = %(revision)s,
+            events = %(events)s, cases = %(cases)s WHERE id = %(id)s""",
+        **vars(tx.state),
+    )
+
+
+def read_decisions(tx: Transaction) -> pd.DataFrame:
+    """When each case began and when it was decided, the oldest first."""
+    return copy_out(
+        tx,
+        """SELECT case_id, started_at, decided_at FROM cases
+        WHERE process_id = %(process)s ORDER BY started_at, case_id""",
+        {"case": TEXT, "started_at": TIME, "decided_at": TIME},
+    )
+
+
+def count_decided(tx: Transaction, started_after: datetime, started_by: datetime) -> int:
+    return tx.value(
+        """SELECT count(decided_at) FROM cases
+        WHERE process_id = %(process)s AND started_at > %(after)s AND started_at <= %(by)s""",
+        after=started_after,
+        by=started_by,
+    )
+
+
+def list_open_cases(tx: Transaction, limit: int | None = None) -> list[Row]:
+    """The most at risk first."""
+    return tx.rows(
+        """SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
+            last_activity, last_event_at, started_at
+        FROM report_open_cases WHERE process = %(name)s
+        ORDER BY prediction DESC NULLS LAST, case_id LIMIT %(limit)s""",
+        name=tx.state.name,
+        limit=limit,
+    )
+
+
+def time_range(tx: Transaction, now: datetime) -> tuple[datetime | None, datetime | None]:
+    """The time of the first event, and that of the last one up to now that still waits to count."""
+    [row] = tx.rows(
+        """SELECT
+            least(min(due), (SELECT min(started_at) FROM cases WHERE process_id = %(process)s)) AS first,
+            max(due) FILTER (WHERE due <= %(now)s) AS last
+        FROM stale_cases WHERE process_id = %(process)s""",
+        now=now,
+    )
+    return row["first"], row["last"]
+
+
+def read_forecasts(tx: Transaction, since: datetime) -> pd.DataFrame:
+    """For the cases that began since a time: how each ended, or else its latest prediction."""
+    return copy_out(
+        tx,
+        """SELECT c.started_at, c.last_event_at, c.completed_at, c.outcome::integer, r.value, r.low, r.high
+        FROM cases c LEFT JOIN predictions r ON r.case_id = c.case_id AND r.scoring_id = (
+            SELECT max(id) FROM scorings WHERE process_id = %(process)s AND question = %(question)s)
+        WHERE c.process_id = %(process)s AND c.started_at >= %(since)s""",
+        dict.fromkeys(["started_at", "last_event_at", "completed_at"], TIME)
+        | dict.fromkeys(["outcome", "value", "low", "high"], pa.float64()),
+        since=since,
+        question=tx.state.question,
+    )

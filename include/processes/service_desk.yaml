@@ -1,0 +1,17 @@
+# An example process. `make demo` fills its inbox with a simulated log.
+name: service_desk
+source:
+  files: inbox/service_desk/*
+columns: {case: ticket, activity: state, time: updated_at}
+complete:
+  activities: [Closed]
+predict:
+  duration: {over: 3d, until: [Resolved]}
+features:
+  case: [category, channel]
+  event: [priority, team]
+update:
+  strategy: ensemble
+  window: 1000
+  triggers:
+    periodic: {every: 28d}

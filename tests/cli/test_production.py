@@ -1,0 +1,74 @@
+import json
+import sys
+
+import pytest
+
+from caseward.cli import main
+from tests.desk import LEARNING, tickets
+
+
+@pytest.fixture
+def caseward(desk, monkeypatch, capsys):
+    """Runs a command on the desk's process. Returns its JSON, or with `status` what it printed."""
+    monkeypatch.setenv("CASEWARD_DATABASE_URL", desk.url)
+    monkeypatch.setenv("CASEWARD_PROCESSES", str(desk.folder))
+    monkeypatch.setenv("CASEWARD_SLACK_WEBHOOK_URL", desk.webhook_url)
+    desk.configure(**LEARNING)
+
+    def run(command, *arguments, status=None):
+        flags = ["--json"] if status is None else []
+        monkeypatch.setattr(sys, "argv", ["caseward", command, "tickets", *map(str, arguments), *flags])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == (status or 0), printed.err
+        return json.loads(printed.out) if status is None else printed.out + printed.err
+
+    return run
+
+
+def test_a_history_is_replayed_then_run_viewed_and_rolled_back(caseward, desk):
+    log = tickets(days=50)
+    log.to_csv(path := desk.folder / "log.csv", index=False)
+    assert caseward("replay", path, "--every", "10d", "--until", "2024-01-31")["runs"] == 3
+    before = caseward("status")
+
+    desk.deliver("all.csv", log.to_csv(index=False) + "T0,New,never,easy\n")
+    run = caseward("run", "--as-of", "2024-02-10T01:00+01:00")
+    after = caseward("status")
+    assert (run["rejected"], run["triggers"], run["deployed"]) == (1, ["periodic"], before["model"] + 1)
+    assert after["events"] == before["events"] + run["ingested"] == (log["time"] <= "2024-02-10").sum()
+    assert after["open_cases"] == run["scored"] == len(caseward("cases"))
+    assert after["quarantined"] == len(caseward("quarantine")) == 1
+
+    assert caseward("rollback") == {"model": before["model"]}
+    assert [model["version"] for model in caseward("models") if model["deployed"]] == [before["model"]]
+    assert {alert["kind"] for alert in caseward("alerts")} == {"deployment"}
+    assert caseward("pin", "--to", 1) == caseward("unpin") == {"model": 1}
+    assert caseward("retrain", "--strategy", "cumulative")["deployed"] == run["deployed"] + 1
+    for command, word in [
+        ("status", "periodic"),
+        ("cases", "kind"),
+        ("models", "cumulative"),
+        ("batches", "all.csv"),
+    ]:
+        assert word in caseward(command, status=0)
+
+
+def test_a_process_that_never_ran_is_shown_empty(caseward):
+    assert [caseward("status")[key] for key in ("events", "model")] == [0, None]
+    assert caseward("cases") == caseward("models") == caseward("alerts") == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "--as-of", "yesterday"], "--as-of: 'yesterday' is not a time"),
+        (["replay", "missing.csv", "--every", "1d"], "missing.csv"),
+        (["replay", "missing.csv", "--every", "daily"], "--every: 'daily' is not a span"),
+        (["rollback"], "no live model"),
+        (["retrain"], "no events yet"),
+    ],
+)
+def test_a_mistake_gives_status_2_and_a_message(caseward, arguments, message):
+    assert message in caseward(*arguments, status=2)

@@ -1,0 +1,74 @@
+import io
+import os
+import subprocess
+import sys
+import zipfile
+from datetime import UTC, datetime, timedelta
+
+import pandas as pd
+import pytest
+
+from caseward.demo.airflow_client import RunFailed
+from tests.builders import day
+from tests.desk import contents, query, tickets
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_broken_process_file_is_an_import_error_and_the_others_load(site):
+    site.client.wait_for_dag("caseward_tickets_daily")
+    [(file, message)] = site.client.wait_until(site.client.import_errors, "an import error").items()
+    assert file == "caseward_process_files.py"
+    assert "broken.yaml, line" in message and "unknown key 'updat'; did you mean 'update'?" in message
+
+
+def test_a_deployment_a_held_batch_and_a_failed_task_each_reach_slack(site):
+    site.deliver("tickets", "log.csv", tickets(days=30).to_csv(index=False))
+    site.deliver("tickets", "bad.csv", "case,activity,time\nA,New,never\n")
+    assert site.run_day("tickets", day(20))["run_type"] == "asset_triggered"
+
+    before = contents(site.url, "tickets")
+    assert site.run_day("tickets", day(20)) is None
+    assert contents(site.url, "tickets") == before
+
+    site.run("tickets", "retrain", strategy="non_cumulative", window="100")
+    made = query(site.url, "SELECT strategy, cases, reason FROM report_models WHERE process = 'tickets'")
+    assert ("non_cumulative", 100, "by hand: admin") in made
+
+    with pytest.raises(RunFailed, match="'soon' is not a span"):
+        site.run("tickets", "retrain", window="soon")
+    site.client.wait_until(lambda: len(site.titles("tickets")) == 4, "the failure's alert", timeout=30)
+    assert site.titles("tickets") == [
+        "tickets: bad.csv was held, and none of it was stored",
+        "tickets: version 1 is live",
+        "tickets: version 2 is live",
+        "tickets: the task select failed",
+    ]
+    logs = [path for path in (site.airflow.folder / "logs").rglob("*") if path.is_file()]
+    assert logs and not any("secret-token" in path.read_text() for path in logs)
+
+
+def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_logs, database_url):
+    archive, every = public_logs / "real/incident_event_log.zip", timedelta(days=35)
+    text = zipfile.ZipFile(archive).read("incident_event_log.csv")
+    log = pd.read_csv(io.BytesIO(text), dtype=str, keep_default_na=False)
+    times = pd.to_datetime(log["sys_updated_at"], format="%d/%m/%Y %H:%M", utc=True)
+
+    as_of = datetime(2016, 2, 29, tzinfo=UTC)
+    while as_of < times.max():
+        as_of += every
+        # Each piece overlaps the one before by a day, as exports do.
+        piece = log[times.between(as_of - every - timedelta(days=1), as_of)]
+        site.deliver("incidents", f"{as_of:%Y-%m-%d}.csv", piece.to_csv(index=False))
+        site.run_day("incidents", as_of)
+
+    stored = contents(site.url, "incidents")
+    assert (len(stored["events"]), len(stored["cases"])) == (141_712, 24_918)
+    assert len(stored["models"]) >= 3
+    assert sum("version" in title for title in site.titles("incidents")) == len(stored["models"])
+
+    replay = ["replay", site.folder / "incidents.yaml", archive, "--every", "35d"]
+    command = [sys.executable, "-c", "from caseward.cli import main; main()", *replay]
+    subprocess.run(command, env=os.environ | {"CASEWARD_DATABASE_URL": database_url}, check=True)
+    replayed = contents(database_url, "incidents")
+    assert [part for part in stored if replayed[part] != stored[part]] == []
