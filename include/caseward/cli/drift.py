@@ -66,7 +66,7 @@ def drift(
             f"Of {cases:,} cases, the last {cases - examined:,} are too young to compare."
         )
     elif not points:
-        print(f"Too little data to judge: of {cases:,} cases, {examined:,} have had time to end.")
+        print(f"Too little data to judge. Cases: {cases:,}; old enough to compare: {examined:,}.")
 
 
 def _as_data(point: "ChangePoint") -> dict[str, Any]:
