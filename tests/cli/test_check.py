@@ -65,6 +65,10 @@ def test_a_column_that_the_log_lacks(check, change):
         check(**change)
 
 
+def test_a_number_that_could_mean_two_things(check):
+    assert "'1,234' in 'cost' is kept as text" in check(log=LOG.replace("1,5", "1,234")).stderr
+
+
 def test_an_activity_that_the_log_lacks(check):
     warnings = check(complete={"activities": ["Close"]}, predict={"rule": 'G("OPEN" -> F("Paid"))'}).stderr
     assert "'Close' (complete.activities) does not occur; did you mean 'Closed'?" in warnings

@@ -53,6 +53,7 @@ def workbook(folder, sheets, extra_row=""):
         return f"<Relationships>{''.join(items)}</Relationships>"
 
     names = "".join(f'<sheet name="{name}" sheetId="{n + 1}" r:id="r{n}"/>' for n, name in enumerate(sheets))
+    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs>'
     parts = {
         "[Content_Types].xml": "<Types/>",
         "_rels/.rels": links(("officeDocument", "xl/workbook.xml")),
@@ -60,7 +61,7 @@ def workbook(folder, sheets, extra_row=""):
         "xl/_rels/workbook.xml.rels": links(
             *(("worksheet", f"worksheets/{n}.xml") for n in range(len(sheets)))
         ),
-        "xl/styles.xml": f'<styleSheet {main}><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>',
+        "xl/styles.xml": f"<styleSheet {main}>{styles}</styleSheet>",
     }
     for n, rows in enumerate(sheets.values()):
         data = "".join(

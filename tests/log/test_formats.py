@@ -134,8 +134,8 @@ def test_another_encoding_needs_the_setting_that_the_error_names(tmp_path):
 )
 def test_an_empty_day(tmp_path, content):
     assert list(read_chunks(write(tmp_path, content), columns_with())) == []
-    events = read_events(write(tmp_path, content), columns_with(), ["Cost"])
-    assert list(events) == ["case", "activity", "time", "cost"] and events.empty
+    events = read_events(write(tmp_path, content), columns_with(), [])
+    assert list(events) == ["case", "activity", "time"] and events.empty
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_an_empty_day(tmp_path, content):
     [
         (CLEAN.replace("activity", "activty"), "no column 'activity'; did you mean 'activty'"),
         (CLEAN.replace("cost", "TIME"), "two different columns called 'TIME'"),
-        (CLEAN.replace("true", '"true'), "a quote on line 2 is never closed"),
+        (CLEAN.replace("true", '"true'), "a quote on line 2 is not closed"),
         (gzip.compress(CLEAN.encode())[:-12], "cut off"),
         (zipped(("log.csv", CLEAN))[:-30], "cut off"),
         (SPELLINGS["Parquet"][:-20], "still being written"),
@@ -151,7 +151,10 @@ def test_an_empty_day(tmp_path, content):
         (json.dumps([{"case": 1}]), "one object per line"),
         ("<?xml version='1.0'?><orders/>", "not XES"),
         (CLEAN + "x" * 1_000_001 + "\n", "line 4 is longer than 1,000,000 bytes"),
-        (CLEAN + '8,"' + "x\n" * 600_000 + '",2024-01-01,,\n', "line 4 is longer than 1,000,000 bytes"),
+        (
+            CLEAN + '8,"' + ("x" * 999 + "\n") * 1_001 + '",2024-01-01,,\n',
+            "line 4 is longer than 1,000,000 bytes",
+        ),
         ('{"case": "' + "x" * 1_000_001, "line 1 is longer than 1,000,000 bytes"),
         (as_parquet({"case": ["x" * 1_000_001]}), "line 1 is longer than 1,000,000 bytes"),
         (HEADER + ",x" * 2_000 + "\n", "more than 2,000 columns"),

@@ -44,6 +44,8 @@ def test_keys_are_the_documented_hash(tmp_path):
         ["1.5", "1,5", "1.50"],
         ["1234.5", "1,234.50", "1.234,5", "1\u00a0234,5"],
         ["true", "TRUE", "True"],
+        ["-12.5", "12.50-", "\u221212,5", "-1.25E+01"],
+        ["3000", "3\u00a0000", "3E+03", "3.0E3"],
         ["5/3/2016 12:00", "05/03/2016 12:00:00", "3/5/16 12:00 PM", "2016-03-05T13:00+01:00"],
         ["29/2/2016", "2/29/2016", "2016-02-29"],
     ],
@@ -84,6 +86,11 @@ def test_case_ids_stay_text(tmp_path):
     rows = "".join(f"{case},Open,2024-01-01\n" for case in ("NA", "null", "007", "7", "1e5", "7.0", "1.10"))
     events, _ = read(write(tmp_path, f"{HEADER}\n{rows}"))
     assert events["case"].tolist() == ["NA", "null", "007", "7", "1e5", "7", "1.10"]
+
+
+def test_an_id_that_a_spreadsheet_rounded_would_merge_cases_and_is_rejected(tmp_path):
+    events, rejected = read(write(tmp_path, f"{HEADER}\n{ROW}\n1.23457E+11,Open,2024-01-01\n"))
+    assert (len(events), rejected[0]["reason"][:28]) == (1, "a spreadsheet rounded its id")
 
 
 def test_missing_marks(tmp_path):

@@ -11,7 +11,8 @@ from tests.log.logs import read, utc, write
 
 
 def event(name, time="2024-01-01T10:00:00.000+02:00", more=""):
-    return f'<event><string key="concept:name" value="{name}"/><date key="time:timestamp" value="{time}"/>{more}</event>'
+    standard = f'<string key="concept:name" value="{name}"/><date key="time:timestamp" value="{time}"/>'
+    return f"<event>{standard}{more}</event>"
 
 
 def trace(name, *content):

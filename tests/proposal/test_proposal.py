@@ -42,6 +42,11 @@ def test_the_end_the_question_and_the_features(tmp_path):
     }
 
 
+def test_decimal_commas_become_a_setting(tmp_path):
+    export = ticket_export().replace({"cost": {"25": "2,5"}})
+    assert proposal_for(tmp_path, export, sep=";").settings["columns"]["decimal"] == ","
+
+
 def test_where_all_cases_take_as_long_an_activity_is_predicted(tmp_path):
     export = ticket_export()
     export["when"] = export["opened"]

@@ -56,7 +56,11 @@ def check(
         "last": summary.last,
         "rejected": summary.rejected,
     }
-    warnings = _unknown_activities(settings, summary)
+    warnings = _unknown_activities(settings, summary) + [
+        f"'{value}' in '{name}' is kept as text, as its comma could mark decimals or thousands; "
+        "set columns.decimal to ',' or '.'"
+        for name, value in summary.doubtful_numbers.items()
+    ]
     if json:
         print_json(facts | {"first_rejected": summary.first_rejected, "warnings": warnings})
     else:

@@ -13,7 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from caseward.log.times import read_times
-from caseward.log.values import MARKED_NUMBER, rewrite, with_decimal_point, without_last_zeros
+from caseward.log.values import (
+    MARKED_NUMBER,
+    in_usual_spelling,
+    rewrite,
+    with_decimal_point,
+    without_last_zeros,
+)
 
 BETWEEN = "\0"  # No stored value holds it.
 DATE = (
@@ -67,7 +73,7 @@ def rejected_text(row: Mapping[str, str]) -> str:
 
 def _comparable(texts: pa.Array) -> pa.Array:
     """Evens out what a spreadsheet respells when it saves a file again, each value by itself."""
-    texts = rewrite(texts, r"^(?:True|TRUE|False|FALSE)$", pc.ascii_lower)
+    texts = in_usual_spelling(texts)
     return rewrite(rewrite(texts, DATE, _comparable_dates), MARKED_NUMBER, _comparable_numbers)
 
 

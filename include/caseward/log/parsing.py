@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from caseward.errors import UserError
 from caseward.log import identity, validation, values
+from caseward.log.measures import is_blank, measure, reason
 from caseward.log.naming import by_frame_name, originals_of, refuse_absent
 from caseward.log.raw import RawRows, Unreadable
 from caseward.log.times import read_times, settle_day_first, typed_times
@@ -74,7 +75,7 @@ class Parser:
         roles = [self.columns.in_frame(name) for name in self.columns.roles.values()]
         try:
             table = by_frame_name(rows.table, self.columns)
-            if not self.header and not _blank(rows.table).all():
+            if not self.header and not is_blank(rows.table).all():
                 refuse_absent(self.columns.roles.values(), rows.table.schema.names, self.columns)
             if self.header or set(roles) <= set(table):
                 self.header |= dict.fromkeys(rows.table.schema.names)
@@ -87,10 +88,10 @@ class Parser:
             for name, column in table.items()
             if only is None or name in only or name in roles
         }
-        measures = self._measure(texts, time, rows.malformed)
+        measures = measure(texts, time, rows.malformed, self._id)
         good = np.ones(len(time), bool)
         timeless = np.flatnonzero(np.isnat(time))
-        good[timeless[_blank(rows.table.take(timeless))]] = False
+        good[timeless[is_blank(rows.table.take(timeless))]] = False
         failures = validate(measures) if good.any() else {}
         bad: dict[int, str] = {}
         for name in filter(failures.__contains__, reversed(validation.BOUNDS)):
@@ -116,20 +117,6 @@ class Parser:
         times = (values.as_text(table["time"].combine_chunks()) for table in tables if "time" in table)
         return settle_day_first(map(pc.utf8_trim_whitespace, times))
 
-    def _measure(
-        self, texts: dict[str, tuple[pa.Array, pa.Array]], time: np.ndarray, malformed: Collection[int]
-    ) -> validation.Measures:
-        measures = {name: np.zeros(len(time), np.int32) for name in ("malformed", "nul_characters")}
-        measures["malformed"][list(malformed)] = 1
-        for name, (distinct, indices) in texts.items():
-            if pc.match_substring(distinct, "\0").true_count:
-                nuls = pc.count_substring(distinct, "\0")
-                measures["nul_characters"] += nuls.take(indices).fill_null(0).to_numpy()
-            if role := {"case": "case", "activity": "activity", self._id: "id"}.get(name):
-                measures[f"{role}_length"] = pc.utf8_length(distinct).take(indices).fill_null(0).to_numpy()
-        measures["year"] = np.where(np.isnat(time), 0, time.astype("datetime64[Y]").view(np.int64) + 1970)
-        return measures
-
     def _events(self, parsed: Parsed) -> pa.RecordBatch:
         events = {"case": None, "activity": None, "time": pa.array(parsed.time, pa.timestamp("us", "UTC"))}
         for name, (distinct, indices) in parsed.texts.items():
@@ -143,8 +130,8 @@ class Parser:
         indices = np.array(list(bad), np.int64)
         originals = originals_of(rows.table.take(indices))
         reasons = [
-            rows.malformed.get(index) or self._reason(measure, row)
-            for (index, measure), row in zip(bad.items(), originals, strict=True)
+            rows.malformed.get(index) or reason(failed, row, self.columns)
+            for (index, failed), row in zip(bad.items(), originals, strict=True)
         ]
         keys = (
             self._keys.of(pa.array(map(identity.rejected_text, originals), pa.string())).to_pandas()
@@ -153,29 +140,3 @@ class Parser:
         )
         rejected = {"line": rows.lines[indices], "reason": reasons, "row": originals, "key": keys}
         return pd.DataFrame(rejected).astype({"line": "int64", "reason": "str", "row": object, "key": "str"})
-
-    def _reason(self, measure: str, row: dict[str, str]) -> str:
-        if measure == "nul_characters":
-            return "it holds a NUL character"
-        role = "time" if measure == "year" else measure.removesuffix("_length")
-        column = self.columns.roles[role]
-        name = self.columns.in_frame(column)
-        text = next((text for key, text in row.items() if self.columns.in_frame(key) == name), "").strip()
-        if not text or text in self.columns.missing:
-            return f"it has no {role}: '{column}' is empty"
-        if role == "time":
-            years = f"from {validation.FIRST_YEAR} to {validation.LAST_YEAR}"
-            return (
-                f"'{text[:60]}' in '{column}' is not a time {years}; correct it, or set columns.time_format"
-            )
-        return f"its {role} is longer than {validation.BOUNDS[measure][1]:,} characters"
-
-
-def _blank(table: pa.Table) -> np.ndarray:
-    blank = np.ones(len(table), bool)
-    for column in table.columns:
-        if not blank.any():
-            break
-        texts = pc.utf8_trim_whitespace(values.as_text(column.combine_chunks()))
-        blank &= pc.equal(texts, "").fill_null(True).to_numpy(zero_copy_only=False)
-    return blank

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from caseward.log.parsing import Chunk
+from caseward.log.values import GROUPED_BY_COMMAS
 
 REJECTED_SHOWN = 10
 
@@ -19,6 +20,8 @@ class Summary:
     activities: set[str] = field(default_factory=set)
     first: pd.Timestamp | None = None
     last: pd.Timestamp | None = None
+    doubtful_numbers: dict[str, str] = field(default_factory=dict)
+    """Per attribute, a value like 1,234 whose meaning nothing settles."""
     first_rejected: list[dict[str, Any]] = field(default_factory=list)
 
     def add(self, chunk: Chunk) -> None:
@@ -28,6 +31,10 @@ class Summary:
         self.activities.update(chunk.events["activity"].unique().tolist())
         shown = chunk.rejected.head(REJECTED_SHOWN - len(self.first_rejected))
         self.first_rejected += shown[["line", "reason", "row"]].to_dict("records")
+        for name in chunk.events.columns[3:]:
+            values = chunk.events[name].drop_duplicates()
+            if len(doubtful := values[values.str.fullmatch(GROUPED_BY_COMMAS)]):
+                self.doubtful_numbers.setdefault(name, doubtful.iloc[0])
         if len(times := chunk.events["time"]):
             self.first = min(self.first or times.min(), times.min())
             self.last = max(self.last or times.max(), times.max())

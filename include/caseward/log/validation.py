@@ -13,6 +13,7 @@ BOUNDS = {
     "malformed": (0, 0),
     "nul_characters": (0, 0),
     "case_length": (1, limits.CASE_ID_CHARACTERS),
+    "rounded_ids": (0, 0),
     "activity_length": (1, limits.ROW_BYTES),
     "year": (FIRST_YEAR, LAST_YEAR),
     "id_length": (1, limits.ROW_BYTES),

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, time
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,11 @@ COMMA_DECIMAL = (
 POINT_DECIMAL = r"^-?(?:\d+\.(?:\d{1,2}|\d{4,})|(?:0|\d{4,})\.\d+|[1-9]\d{0,2}(?:,\d{3})+\.\d+)$"
 GROUPED_BY_POINTS = r"^-?[1-9]\d{0,2}(?:(?:\.\d{3})+|,\d{3})$"
 GROUPED_BY_COMMAS = r"^-?[1-9]\d{0,2}(?:,\d{3})+$"
+
+ODD_SPELLING = (
+    r"^(?:True|TRUE|False|FALSE|-?\d[.,]\d+[eE][-+]?\d\d?|-?\d[eE][-+]\d\d?"
+    "|\u2212[\\d.,]+|[\\d.,]+[.,]\\d+-|-?\\d{1,3}(?:[\u00a0\u202f]\\d{3})+)$"
+)
 
 Rewrite = Callable[[pa.Array], pa.Array]
 
@@ -104,9 +110,23 @@ def as_name(texts: pa.Array) -> pa.Array:
 
 
 def as_attribute(texts: pa.Array, decimal: str | None) -> pa.Array:
-    texts = rewrite(texts, r"^(?:True|TRUE|False|FALSE)$", pc.ascii_lower)
+    texts = in_usual_spelling(texts)
     texts = rewrite(texts, r"^\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)$", _in_utc)
     return rewrite(texts, MARKED_NUMBER, lambda numbers: _plain_numbers(numbers, decimal))
+
+
+def in_usual_spelling(texts: pa.Array) -> pa.Array:
+    """TRUE, 1.2E+03, the typographic minus, an ERP's 12.50- and thousands set off by a no-break space."""
+
+    def respell(text: str) -> str:
+        if text.isalpha():
+            return text.lower()
+        if "e" in text.lower():
+            return f"{Decimal(text.replace(',', '.')).normalize():f}"
+        digits = "".join(text.strip("-\u2212").split())
+        return f"-{digits}" if text != text.strip("-\u2212") else digits
+
+    return rewrite(texts, ODD_SPELLING, each(respell))
 
 
 def with_decimal_point(numbers: pa.Array) -> pa.Array:

@@ -18,7 +18,7 @@ from caseward.process.columns import Columns
 from caseward.process.complete import Complete
 from caseward.proposal.attributes import sort_attributes
 from caseward.proposal.question import Question, propose_completion, propose_question
-from caseward.proposal.roles import STANDARD, find_roles, missing_marks, read_sample
+from caseward.proposal.roles import STANDARD, find_roles, has_decimal_commas, missing_marks, read_sample
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
     reading: dict[str, Any] = {role: roles[role] for role in STANDARD} | {"timezone": "UTC"} | dict(given)
     if marks := missing_marks(sample, roles):
         reading["missing"] = marks
+    if has_decimal_commas(sample):
+        reading["decimal"] = ","
     columns = _columns(reading)
     events = read_events(path, columns)
     if events.empty:

@@ -11,7 +11,7 @@ from caseward.indicators import indicator_for
 from caseward.process import Process
 from caseward.process.spans import parse_span
 
-ROUND_SPANS = (
+ROUND_SPANS = (  # noqa: SIM905
     "1s 10s 30s 1m 2m 5m 10m 15m 20m 30m 45m 1h 90m 2h 3h 4h 6h 8h 12h 18h 1d 2d 3d 4d 5d 7d 10d 14d 21d "
     "30d 35d 40d 45d 50d 60d 75d 90d 120d 150d 180d 270d 365d 450d 540d 730d 1095d 1825d"
 ).split()

@@ -11,7 +11,7 @@ from caseward.errors import UserError
 from caseward.log.formats import read_raw
 from caseward.log.raw import SURPLUS, Hints
 from caseward.log.times import read_times
-from caseward.log.values import as_text
+from caseward.log.values import COMMA_DECIMAL, POINT_DECIMAL, as_text
 from caseward.proposal.words import mentions, words_of
 
 SAMPLE_ROWS = 50_000
@@ -29,7 +29,7 @@ FOR = {
 }
 PEOPLE = "resource user by agent owner assignee assigned group role org employee caller"
 AGAINST = {
-    "case": f"{PEOPLE} event activity instance variant count amount",
+    "case": f"{PEOPLE} event activity instance variant status state type count amount",
     "activity": f"{PEOPLE} id lifecycle",
     "time": "start due planned deadline opened closed resolved",
 }
@@ -94,8 +94,19 @@ def missing_marks(sample: pd.DataFrame, roles: Mapping[str, str]) -> list[str]:
     return marks
 
 
+def has_decimal_commas(sample: pd.DataFrame) -> bool:
+    numbers = [values for name in sample if is_numeric(values := sample[name].drop_duplicates())]
+    commas, points = (
+        any(values.str.fullmatch(mark).any() for values in numbers) for mark in (COMMA_DECIMAL, POINT_DECIMAL)
+    )
+    return commas and not points
+
+
 def is_numeric(values: pd.Series) -> bool:
-    return bool(values.dropna().str.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?").mean() >= 0.95)
+    return bool(
+        values[~values.isin(MISSING_MARKS)].dropna().str.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?").mean()
+        >= 0.95
+    )
 
 
 def share_of_times(values: pd.Series) -> float:
@@ -116,7 +127,7 @@ def _name_fit(role: str, name: str) -> float:
         return 4
     words = FOR[role].split()
     ranks = [words.index(word) for word in words_of(name.removeprefix("case:")) if word in words]
-    return (2 - min(ranks) / len(words) if ranks else 0) - 1.5 * mentions(name, AGAINST[role])
+    return (2 - min(ranks) / len(words) if ranks else 0) - 2 * mentions(name, AGAINST[role])
 
 
 def _case_fit(column: pd.Series) -> float:

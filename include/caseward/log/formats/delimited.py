@@ -45,23 +45,29 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
         ends = np.flatnonzero(np.frombuffer(pending, np.uint8) == ord("\n")) + 1
         unended = at_end and len(ends) < most_rows and pending[-1:] not in (b"\n", b"")
         ends = np.append(ends, len(pending)) if unended else ends[:most_rows]
-        widths = np.diff(ends if len(ends) else [len(pending)], prepend=0)
-        if widths.max() > limits.ROW_BYTES:
-            raise raw.too_wide(line + int(widths.argmax()))
+        _refuse_wide_rows(ends if len(ends) else np.array([len(pending)]), line + np.arange(len(ends) + 1))
         if not len(ends):
             continue
         rows, used = _parse(pending[: ends[-1]] + b"\n" * unended, len(ends), line, layout)
         if not used:
             raise Unreadable(
-                f"a quote on line {line:,} is never closed; close it or, "
+                f"a quote on line {line:,} is not closed; close it or, "
                 "if the file is still being written, deliver it again when it is complete"
             )
+        if len(rows.lines) < used:  # Some rows take several lines.
+            _refuse_wide_rows(ends[np.append(rows.lines[1:] - line, used) - 1], rows.lines)
         if unended and used == len(ends) and _last_value_is_cut(rows.table.column(len(layout.header) - 1)):
             rows.malformed.setdefault(
                 len(rows.lines) - 1, "the file seems cut off in this row; if it is whole, end the line"
             )
         yield rows
         pending, line = pending[ends[used - 1] :], line + used
+
+
+def _refuse_wide_rows(ends: np.ndarray, lines: np.ndarray) -> None:
+    widths = np.diff(ends, prepend=0)
+    if widths.max() > limits.ROW_BYTES:
+        raise raw.too_wide(int(lines[widths.argmax()]))
 
 
 def _find_layout(head: str, hints: Hints) -> Layout:
@@ -135,7 +141,7 @@ def _with_ragged_rows(
         return table, {}
     width, rows, malformed = table.num_columns, [], {}
     for index, text in ragged.items():
-        fields = next(_split(text, separator), [])
+        fields: list[str] = next(_split(text, separator), [])
         surplus = separator.join(fields[width:]).rstrip(separator + " ")
         if surplus or len(fields) < width:
             malformed[index] = f"it has {len(fields)} fields where the header has {width}"

@@ -24,7 +24,7 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
         _refuse_oversized(file)
         file.seek(0)
         try:
-            found = _find_sheet(CalamineWorkbook.from_filelike(file, load_merged_cells=False), hints)
+            found = _find_sheet(CalamineWorkbook.from_filelike(file), hints)
         except CalamineError as error:
             raise Unreadable(f"it is not a workbook that can be read; save it as .xlsx ({error})") from None
     if found is None:
@@ -50,7 +50,7 @@ def _find_sheet(workbook: CalamineWorkbook, hints: Hints) -> tuple[CalamineSheet
     best: tuple[Header, CalamineSheet] | None = None
     fitting = []
     for name in [hints.sheet] if hints.sheet else workbook.sheet_names:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         header = find_header(list(islice(_rows(sheet), SEARCHED_ROWS)), hints.header)
         if hints.header and header.expected_names == len(hints.header):
             fitting.append(name)

@@ -1,0 +1,61 @@
+"""The numbers by which rows are validated, and the reason to give when one is out of bounds."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from caseward.log import validation, values
+from caseward.process.columns import Columns
+
+ROUNDED_ID = r"^\d[.,]\d{1,5}E\+\d\d$"
+
+
+def measure(
+    texts: dict[str, tuple[pa.Array, pa.Array]],
+    time: np.ndarray,
+    malformed: Collection[int],
+    id_column: str | None,
+) -> validation.Measures:
+    measures = {
+        name: np.zeros(len(time), np.int32) for name in ("malformed", "nul_characters", "rounded_ids")
+    }
+    measures["malformed"][list(malformed)] = 1
+    for name, (distinct, indices) in texts.items():
+        if pc.match_substring(distinct, "\0").true_count:
+            nuls = pc.count_substring(distinct, "\0")
+            measures["nul_characters"] += nuls.take(indices).fill_null(0).to_numpy()
+        if role := {"case": "case", "activity": "activity", id_column: "id"}.get(name):
+            measures[f"{role}_length"] = pc.utf8_length(distinct).take(indices).fill_null(0).to_numpy()
+        if name in ("case", id_column) and (rounded := values.matches(distinct, ROUNDED_ID)).true_count:
+            measures["rounded_ids"] += rounded.cast(pa.int32()).take(indices).fill_null(0).to_numpy()
+    measures["year"] = np.where(np.isnat(time), 0, time.astype("datetime64[Y]").view(np.int64) + 1970)
+    return measures
+
+
+def reason(failed: str, row: dict[str, str], columns: Columns) -> str:
+    if failed == "nul_characters":
+        return "it holds a NUL character"
+    if failed == "rounded_ids":
+        return "a spreadsheet rounded its id to one like 1.23457E+11; export the column as text"
+    role = "time" if failed == "year" else failed.removesuffix("_length")
+    column = columns.roles[role]
+    name = columns.in_frame(column)
+    text = next((text for key, text in row.items() if columns.in_frame(key) == name), "").strip()
+    if not text or text in columns.missing:
+        return f"it has no {role}: '{column}' is empty"
+    if role == "time":
+        years = f"from {validation.FIRST_YEAR} to {validation.LAST_YEAR}"
+        return f"'{text[:60]}' in '{column}' is not a time {years}; correct it, or set columns.time_format"
+    return f"its {role} is longer than {validation.BOUNDS[failed][1]:,} characters"
+
+
+def is_blank(table: pa.Table) -> np.ndarray:
+    blank = np.ones(len(table), bool)
+    for column in table.columns:
+        if not blank.any():
+            break
+        texts = pc.utf8_trim_whitespace(values.as_text(column.combine_chunks()))
+        blank &= pc.equal(texts, "").fill_null(True).to_numpy(zero_copy_only=False)
+    return blank
