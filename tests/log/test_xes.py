@@ -5,7 +5,6 @@ import pytest
 
 from caseward.errors import UserError
 from caseward.log import raw
-from caseward.log.formats import xes
 from caseward.log.reading import XES_COLUMNS, read_events
 from tests.log.logs import read, utc, write
 
@@ -77,8 +76,7 @@ def test_the_declared_encoding_is_used(tmp_path):
     assert read_xes(tmp_path, content)[0]["activity"].tolist() == ["Café"]
 
 
-def test_only_some_attributes(tmp_path, monkeypatch):
-    monkeypatch.setattr(xes, "SAMPLE_CHARACTERS", 400)
+def test_only_some_attributes(tmp_path):
     more = '<string key="team" value="x"/><int key="cost" value="3"/>'
     path = write(
         tmp_path, log(*(trace(n, '<int key="size" value="1"/>', event("A", more=more)) for n in range(9)))

@@ -19,7 +19,7 @@ FEWEST_CASES = 30
 
 
 def sort_attributes(
-    history: History, outcomes: np.ndarray, headings: Mapping[str, str]
+    history: History, headings: Mapping[str, str]
 ) -> tuple[dict[str, list[str]], dict[str, str]]:
     """The `features` block, and the reason for each column that is not in it.
 
@@ -34,7 +34,7 @@ def sort_attributes(
         is_fixed = ((codes < 0) | (codes == at_start[history.case_of_row])).mean() >= 0.995
         is_fixed &= (at_start >= 0).sum() >= 0.9 * len(np.unique(history.case_of_row[codes >= 0]))
         reason = _useless(history, heading, codes, pd.Series(values))
-        if reason := reason or _hindsight(history, heading, at_start, is_fixed, outcomes):
+        if reason := reason or _hindsight(history, heading, at_start, is_fixed):
             left_out[heading] = reason
         else:
             features["case" if is_fixed else "event"].append(heading)
@@ -60,9 +60,7 @@ def _useless(history: History, heading: str, codes: np.ndarray, values: pd.Serie
     return None
 
 
-def _hindsight(
-    history: History, heading: str, at_start: np.ndarray, is_fixed: bool, outcomes: np.ndarray
-) -> str | None:
+def _hindsight(history: History, heading: str, at_start: np.ndarray, is_fixed: bool) -> str | None:
     """An export often stamps a case's last values on all its rows. The first row gives that away."""
     if is_fixed and mentions(heading, f"{ENDINGS} {STANDINGS}"):
         return "hindsight: its name speaks of how a case went, yet it is set from the first event on"
@@ -70,20 +68,7 @@ def _hindsight(
     enough_of_both = min(is_open.sum(), (~is_open).sum()) >= FEWEST_CASES
     if is_fixed and enough_of_both and is_set[~is_open].mean() - is_set[is_open].mean() > 0.7:
         return "hindsight: finished cases have it at their first event, and open ones do not"
-    decided = ~np.isnan(outcomes)
-    if decided.sum() >= FEWEST_CASES and _explained(at_start[decided], outcomes[decided]) > 0.8:
-        return "hindsight: its value at the first event all but gives the answer"
     return None
-
-
-def _explained(codes: np.ndarray, outcomes: np.ndarray) -> float:
-    """The share of the outcome's variance that the other cases with the same value account for."""
-    if not outcomes.var():
-        return 0.0
-    groups = codes + 1
-    others = np.bincount(groups, outcomes)[groups] - outcomes
-    guesses = (others + outcomes.mean()) / np.bincount(groups)[groups]
-    return float(1 - np.mean((guesses - outcomes) ** 2) / outcomes.var())
 
 
 def _count_pairs(left: np.ndarray, right: np.ndarray) -> int:

@@ -5,20 +5,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
 from caseward.cases.history import History
 from caseward.errors import UserError
+from caseward.learning.hindsight import find_hindsight
 from caseward.log.raw import Hints
 from caseward.log.reading import has_day_first, read_events
 from caseward.log.times import DAY_AND_MONTH
 from caseward.log.values import matches
+from caseward.process import Process
 from caseward.process.columns import Columns
 from caseward.process.complete import Complete
 from caseward.proposal.attributes import sort_attributes
 from caseward.proposal.question import Question, propose_completion, propose_question
 from caseward.proposal.roles import STANDARD, find_roles, has_decimal_commas, missing_marks, read_sample
+
+# Below this, a column may just be a good predictor, such as a priority. The backtest still warns of it.
+TELLING_AUC = 0.95
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,15 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
     history = History(history.events, history.as_of, Complete.model_validate(complete))
     question = propose_question(history, settings)
     headings = {columns.in_frame(heading): heading for heading in sample}
-    features, left_out = sort_attributes(history, question.outcomes, headings)
+    features, left_out = sort_attributes(history, headings)
     settings |= {"predict": question.predict, "features": features}
+    decided = np.flatnonzero(~np.isnan(question.outcomes))
+    for found in find_hindsight(Process.model_validate(settings), history, decided):
+        if found.alone >= TELLING_AUC:
+            left_out[found.column] = "hindsight: its value at the first event all but gives the answer"
+    settings["features"] = {
+        kind: [name for name in names if name not in left_out] for kind, names in features.items()
+    }
     return Proposal(settings, question, left_out, len(events), len(history.case_ids))
 
 

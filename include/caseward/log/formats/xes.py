@@ -28,6 +28,7 @@ AS_STRINGS = {
     for tag in ("<{} ", "<{}\n", "<{}\t", "</{}>")
 }
 SAMPLE_CHARACTERS = 200_000
+KEY = re.compile(r' key="([\w:.-]+)"')
 LIST_ITEM = re.compile(r'value: String\("((?:[^"\\]|\\.)*)"\)')
 
 
@@ -35,7 +36,8 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
     done = 0
     names: Counter[str] = Counter()
     for piece in _pieces(decoded(stream, _declared_encoding(stream.peek()) or hints.encoding)):
-        events = _parse(piece, done, hints)
+        unwanted = _unwanted_columns(piece, hints)
+        events = _parse(piece, done, unwanted)
         if events.is_empty():
             continue
         raw.rows_per_batch(events.width)
@@ -43,8 +45,7 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
             events = _with_own_case_per_trace(events, names)
         columns = [
             _lists_as_json(events[name]) if hints.wants(name) else pl.Series(name, [None] * len(events))
-            for name in sorted(events.columns)
-            if name != f"case:{POSITION}"
+            for name in sorted({*events.columns, *unwanted} - {f"case:{POSITION}"})
         ]
         yield RawRows(pl.DataFrame(columns).to_arrow(), np.arange(done, done + len(events)) + 1)
         done += len(events)
@@ -83,11 +84,15 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[str]:
         raise Unreadable("it has events outside any trace; put each in the trace of its case")
 
 
-def _parse(piece: str, done: int, hints: Hints) -> pl.DataFrame:
+def _parse(piece: str, done: int, unwanted: set[str]) -> pl.DataFrame:
     traces = TRACE.split(piece)[1:]
     marked = (f'<trace><string key="{POSITION}" value="{n}"/>{trace}' for n, trace in enumerate(traces))
     xml = pl.Series(["".join(["<log>", *marked, "</log>"])])
-    xml = _without_unwanted(xml.str.replace_all(r"(?s)<!--.*?-->", ""), hints).str.replace_many(AS_STRINGS)
+    if "<!--" in piece:
+        xml = xml.str.replace_all(r"(?s)<!--.*?-->", "")
+    if keys := "|".join(re.escape(name.removeprefix("case:")) for name in unwanted):
+        xml = xml.str.replace_all(rf'<[a-z]+ key="(?:{keys})" value="[^"]*" ?/>[ \t\n]*', "")
+    xml = xml.str.replace_many(AS_STRINGS)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "piece.xes")
         path.write_bytes(xml.cast(pl.Binary).item())
@@ -105,15 +110,20 @@ def _parse(piece: str, done: int, hints: Hints) -> pl.DataFrame:
     return events
 
 
-def _without_unwanted(xml: pl.Series, hints: Hints) -> pl.Series:
-    """Cutting out an attribute is several times cheaper than parsing it. The first traces keep theirs,
-    so that a misspelt column can be told from the header."""
-    sample, rest = xml.str.head(SAMPLE_CHARACTERS), xml.str.slice(SAMPLE_CHARACTERS)
-    keys = set(re.findall(r' key="([\w:.-]+)"', sample.item())) - {POSITION, "concept:name"}
-    unwanted = [re.escape(key) for key in keys if not (hints.wants(key) or hints.wants(f"case:{key}"))]
-    if not unwanted or xml.str.contains("<list |<container ").item():
-        return xml
-    return sample + rest.str.replace_all(rf'<[a-z]+ key="(?:{"|".join(unwanted)})" value="[^"]*" ?/>', "")
+def _unwanted_columns(piece: str, hints: Hints) -> set[str]:
+    """Those of the first traces' columns that can be cut out, which is cheaper than parsing them."""
+    columns = set()
+    for trace in TRACE.split(piece[:SAMPLE_CHARACTERS])[1:]:
+        own, _, events = trace.partition("<event")
+        columns |= {f"case:{key}" for key in KEY.findall(own)} | set(KEY.findall(events))
+    unwanted = {name for name in columns if not any(map(hints.wants, _both_levels(name)))}
+    # The items of a wanted list may have any key.
+    return set() if not unwanted or "<list" in piece or "<container" in piece else unwanted
+
+
+def _both_levels(column: str) -> tuple[str, str]:
+    key = column.removeprefix("case:")
+    return key, f"case:{key}"
 
 
 def _with_own_case_per_trace(events: pl.DataFrame, names: Counter[str]) -> pl.DataFrame:
