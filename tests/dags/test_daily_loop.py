@@ -49,7 +49,7 @@ def test_a_deployment_a_held_batch_and_a_failed_task_each_reach_slack(site):
 
 
 def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_logs, database_url):
-    archive, every = public_logs / "real/incident_event_log.zip", timedelta(days=35)
+    archive, every = public_logs / "real/incident_event_log.zip", timedelta(days=56)
     text = zipfile.ZipFile(archive).read("incident_event_log.csv")
     log = pd.read_csv(io.BytesIO(text), dtype=str, keep_default_na=False)
     times = pd.to_datetime(log["sys_updated_at"], format="%d/%m/%Y %H:%M", utc=True)
@@ -67,7 +67,7 @@ def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_log
     assert len(stored["models"]) >= 3
     assert sum("version" in title for title in site.titles("incidents")) == len(stored["models"])
 
-    replay = ["replay", site.folder / "incidents.yaml", archive, "--every", "35d"]
+    replay = ["replay", site.folder / "incidents.yaml", archive, "--every", "56d"]
     command = [sys.executable, "-c", "from caseward.cli import main; main()", *replay]
     subprocess.run(command, env=os.environ | {"CASEWARD_DATABASE_URL": database_url}, check=True)
     replayed = contents(database_url, "incidents")
