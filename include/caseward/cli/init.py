@@ -12,6 +12,7 @@ from caseward.errors import UserError
 
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="Use this column instead of guessing.")]
 DAY_FIRST = typer.Option("--day-first/--month-first", help="How to read 01/02/2024, if the log cannot tell.")
+CASES_FOR_A_BACKTEST = 200
 # Before there is a process file, options stand in for the settings that the reader's messages name.
 OPTIONS = {
     "set columns.day_first to true or false": "add --day-first or --month-first",
@@ -76,7 +77,9 @@ def init(
             "left out": list(proposal.left_out),
         }
     )
-    step = max(proposal.cases // 10, 2)
-    backtest = ["caseward", "backtest", str(out), str(log), "--train", str(3 * step), "--step", str(step)]
-    print(f"\nWrote {out}. Read it, then try:\n  {shlex.join(backtest)}")
+    step = proposal.cases // 10
+    command = ["backtest", str(out), str(log), "--train", str(3 * step), "--step", str(step)]
+    if proposal.cases < CASES_FOR_A_BACKTEST:
+        command = ["check", str(out), str(log)]
+    print(f"\nWrote {out}. Read it, then try:\n  caseward {shlex.join(command)}")
     print(f"For daily runs, put the log's files in {(out.parent / settings['source']['files']).parent}")
