@@ -11,7 +11,7 @@ from caseward.features import needed_columns
 from caseward.features.encoder import Encoder
 from caseward.features.encodings import ENCODINGS
 from caseward.features.feature import FIRST, Feature
-from caseward.features.vocabulary import choose_features
+from caseward.features.vocabulary import candidate_features
 from tests.builders import day, events_of, process_with
 
 DAY = 86_400
@@ -72,20 +72,19 @@ def test_the_values_of_each_kind():
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_odd_columns_give_few_features(encoding):
     columns = ["unique", "absent", "empty", "mixed"]
-    process = process_with(features={"event": columns, "encoding": encoding, "max_features": 40})
+    process = process_with(features={"event": columns, "encoding": encoding})
     events = events_of(*((f"c{n // 4}", "abc"[n % 3], n / 100) for n in range(400)))
     events = events.assign(unique=[f"u{n}" for n in range(400)], empty=None, mixed=["1", "x"] * 200)
     encoder = at_all_events(events, process)
-    features = choose_features(encoder)
+    features = candidate_features(encoder)
     assert {feature.column for feature in features} == {"", "activity", "mixed"}
     assert encoder.matrix(features).shape == (400, len(features))
-    assert len(features) <= 40
 
 
 def test_a_date_is_read_as_time_from_the_start_of_the_case():
     events = events_of(*((f"c{n}", "a", n, {"team": f"{day(n + 2):%d/%m/%Y %H:%M}"}) for n in range(30)))
     encoder = at_all_events(events)
-    (feature,) = (feature for feature in choose_features(encoder) if feature.column == "team")
+    (feature,) = (feature for feature in candidate_features(encoder) if feature.column == "team")
     assert set(encoder.matrix([feature])[:, 0]) == {2 * DAY}
 
 
@@ -95,7 +94,7 @@ def test_the_column_that_defines_the_outcome_is_never_a_feature():
     )
     events = events_of(*((f"c{n}", "a", n, {"paid": "true", "team": "A"}) for n in range(10)))
     assert needed_columns(process) == ["Team"]
-    assert {each.column for each in choose_features(at_all_events(events, process))} == {
+    assert {each.column for each in candidate_features(at_all_events(events, process))} == {
         "",
         "activity",
         "team",

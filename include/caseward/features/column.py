@@ -8,6 +8,7 @@ import pandas as pd
 
 from caseward.cases.history import History, seconds
 
+LIST_SEPARATOR = "[,;|]"
 LARGEST = 1e30  # leaves room for a sum in float32
 
 
@@ -39,6 +40,20 @@ class Column:
         pointed = self.values.str.replace(r"^(-?\d+),(\d\d?)$", r"\1.\2", regex=True)
         numbers = np.asarray(pd.to_numeric(pointed, errors="coerce"), float)
         return np.append(np.where(np.abs(numbers) < LARGEST, numbers, np.nan), np.nan)
+
+    @cached_property
+    def items(self) -> pd.Series:
+        """The items of values that are lists, such as `roof, garage`, indexed by code."""
+        items = (
+            pd.Series(self.values).str.split(LIST_SEPARATOR, regex=True).explode().astype("str").str.strip()
+        )
+        return items[~items.reset_index().duplicated().to_numpy()]
+
+    def has(self, item: str) -> np.ndarray:
+        """Per code, whether its list holds the item. Code -1 has an entry too."""
+        found = np.zeros(len(self.values) + 1, bool)
+        found[self.items.index[self.items.array == item]] = True
+        return found
 
     def dates(self, spelling: str, zone: str) -> np.ndarray:
         """Per code, its time or NaN. Code -1 has an entry too."""

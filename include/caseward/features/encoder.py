@@ -67,6 +67,8 @@ class Encoder:
         codes = self.codes_at(column, position)
         if kind == "number":
             return [column.numbers[codes]]
+        if kind == "has":
+            return [column.has(value)[codes] for value in values]
         if kind == "date":
             started = self.prefixes.at - self.clock["age"]
             return [column.dates(value, self.process.columns.timezone)[codes] - started for value in values]

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 FIRST = 0
 LATEST = -1
 
-Kind = Literal["clock", "indicator", "is", "number", "date", "count", "sum", "mean", "min", "max"]
+Kind = Literal["clock", "indicator", "is", "has", "number", "date", "count", "sum", "mean", "min", "max"]
 
 
 class Feature(NamedTuple):
@@ -13,6 +13,6 @@ class Feature(NamedTuple):
     column: str = ""
     """The event frame's column; empty for `clock` and `indicator`."""
     value: str = ""
-    """The value that `is` and `count` look for, a `date`'s format, or else the feature's name."""
+    """The value that `is`, `has` and `count` look for, a `date`'s format, or else the feature's name."""
     position: int = LATEST
-    """Which event `is`, `number` and `date` read. `LATEST` is the last one that has a value."""
+    """Which event `is`, `has`, `number` and `date` read. `LATEST` is the last one that has a value."""

@@ -8,14 +8,15 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from caseward.cases.history import History
-from caseward.features.column import column_of, read_dates
-from caseward.features.feature import LATEST, Feature, Kind
+from caseward.features.column import LIST_SEPARATOR, column_of, read_dates
+from caseward.features.feature import FIRST, LATEST, Feature, Kind
 
 Proposal = dict[Feature, float]
 """Features, each with the share of the cases that it says something about."""
 
 FEWEST_CASES = 3
 SMALLEST_SHARE = 0.005
+MOST_ITEMS = 50
 MOSTLY = 0.9
 
 
@@ -23,6 +24,7 @@ class Survey:
     def __init__(self, history: History, name: str, rows: np.ndarray, time_format: str | None) -> None:
         self.name, self._column, self._time_format = name, column_of(history, name), time_format
         self._cases = np.count_nonzero(history.position[rows] == 0)
+        self._fewest = max(FEWEST_CASES, SMALLEST_SHARE * self._cases)
         rows = rows[self._column.codes[rows] >= 0]
         self._codes = self._column.codes[rows]
         self._case_of, self._position = history.case_of_row[rows], history.position[rows]
@@ -37,7 +39,7 @@ class Survey:
         if self._date_format:
             return {Feature("date", self.name, self._date_format, position): 1}
         number = {Feature("number", self.name, "", position): 1.0} if self.is_numeric else {}
-        return number | self.per_value("is", position)
+        return number | self.per_value("is", position) | self._per_item(position)
 
     def per_value(self, kind: Kind, position: int = LATEST) -> Proposal:
         """A feature for each common value. Whole numbers get them too, since many are codes."""
@@ -46,12 +48,24 @@ class Survey:
         cases = (
             self._cases_with if position == LATEST else np.bincount(self._codes[self._position == position])
         )
-        common = np.flatnonzero(cases >= max(FEWEST_CASES, SMALLEST_SHARE * self._cases))
+        common = np.flatnonzero(cases >= self._fewest)
         values = self._column.values[common].tolist()
         return {
             Feature(kind, self.name, value, position): share
             for value, share in zip(values, cases[common] / self._cases, strict=True)
         }
+
+    def _per_item(self, position: int) -> Proposal:
+        """A feature for each common item of values that are lists."""
+        present = np.flatnonzero(self._cases_with)
+        if position > FIRST or self.is_numeric or self.name == "activity":
+            return {}
+        if not self._column.values[present].str.contains(LIST_SEPARATOR).any():
+            return {}
+        items = self._column.items[self._column.items.index.isin(present)]
+        cases = pd.Series(self._cases_with[items.index]).groupby(items.array).sum()
+        common = cases[cases >= self._fewest].nlargest(MOST_ITEMS)
+        return {Feature("has", self.name, str(item), position): n / self._cases for item, n in common.items()}
 
     @cached_property
     def _cases_with(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Chooses a model's features from its training cases, and from nothing else."""
+"""The features that a model could have, from its training cases, and from nothing else."""
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from caseward.features.encodings import ENCODINGS
 from caseward.features.feature import FIRST, Feature
 from caseward.features.survey import Proposal, Survey
 
+MOST_CANDIDATES = 2000
 
-def choose_features(training: Encoder) -> tuple[Feature, ...]:
+
+def candidate_features(training: Encoder) -> tuple[Feature, ...]:
     process, history, settings = training.process, training.history, training.process.features
     reached = np.full(len(history.case_ids), -1)
     np.maximum.at(reached, history.case_of_row[training.prefixes.rows], training.prefixes.rows)
@@ -28,4 +30,4 @@ def choose_features(training: Encoder) -> tuple[Feature, ...]:
     always = [Feature("clock", value=name) for name in clock.NAMES]
     always += [Feature("indicator", value=name) for name in training.of_indicator]
     commonest = sorted(proposed, key=lambda feature: (-proposed[feature], feature))
-    return (*always, *sorted(commonest[: max(settings.max_features - len(always), 0)]))
+    return (*always, *sorted(commonest[:MOST_CANDIDATES]))

@@ -10,6 +10,10 @@ from caseward.features.column import rows_between
 from caseward.features.indicator import indicator_on
 from caseward.process import Process
 
+FEW_PREFIXES = 2_000
+LONG_CASE = 100
+"""Past this many events, prefixes are thinned, so that one endless case cannot crowd out the rest."""
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -35,11 +39,10 @@ def examples_of(process: Process, history: History, cases: np.ndarray, most: int
     found = Examples(prefixes, labels.value, history.case_of_row[prefixes.rows])
     found = found[pd.notna(labels.value) & ~labels.certain]
 
-    lots = np.random.default_rng(0).random(len(found))
-    shuffled = np.argsort(found.case + lots)
-    place_in_case = np.arange(len(found)) - np.searchsorted(found.case, found.case)
-    kept = shuffled[place_in_case < process.model.prefixes_per_case]
-    most = most or process.model.max_prefixes
-    if len(kept) > most:
-        kept = np.random.default_rng(0).choice(kept, most, replace=False)
-    return found[np.sort(kept)]
+    # The chance rests on the past alone. A quota per case would favour short cases, and so one outcome.
+    random = np.random.default_rng(0)
+    kept = np.flatnonzero(random.random(len(found)) < LONG_CASE / (history.position[found.prefixes.rows] + 1))
+    most = min(
+        max(process.model.prefixes_per_case * len(cases), FEW_PREFIXES), most or process.model.max_prefixes
+    )
+    return found[np.sort(random.permutation(kept)[:most])]

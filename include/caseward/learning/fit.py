@@ -19,12 +19,13 @@ from caseward.features.bucketings.buckets import Buckets
 from caseward.features.encoder import Encoder
 from caseward.features.feature import Feature
 from caseward.features.indicator import indicator_on
-from caseward.features.vocabulary import choose_features
+from caseward.features.vocabulary import candidate_features
 from caseward.indicators.protocol import Task
 from caseward.learning.examples import examples_of
 from caseward.learning.learners import LEARNERS, STORED
 from caseward.learning.learners.constant import Constant
 from caseward.learning.learners.protocol import Learned, Target
+from caseward.learning.screening import most_telling
 from caseward.process import Process
 from caseward.process.model import ModelSettings
 
@@ -130,7 +131,8 @@ def fit_cases(
     process: Process, history: History, cases: np.ndarray, keep: Callable[[Feature], bool] | None = None
 ) -> Fit:
     """With `keep`, a model to compare with: it has only the features that pass, in one bucket."""
-    examples, task = examples_of(process, history, cases), indicator_on(history, process).task
+    task = indicator_on(history, process).task
+    examples = examples_of(process, history, cases)
     if not len(examples):
         raise NothingToLearn(
             f"{process.name}: predict: the {len(cases):,} training cases hold nothing to learn, since each "
@@ -144,7 +146,9 @@ def fit_cases(
         examples, labels = examples[labels >= 0], labels[labels >= 0]
 
     encoder = Encoder(process, history, examples.prefixes)
-    features = tuple(filter(keep, choose_features(encoder)))
+    width = process.features.max_features or int(np.clip(len(cases) // 3, 100, 500))
+    candidates = tuple(filter(keep, candidate_features(encoder)))
+    features = most_telling(candidates, encoder, Target(task, labels, max(len(names), 1)), width)
     matrix = encoder.matrix(features)
     del encoder  # it holds a second copy of the matrix
     buckets = BUCKETINGS["zero" if keep else process.features.bucketing](

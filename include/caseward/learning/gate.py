@@ -12,7 +12,7 @@ from caseward.learning.cohort import Cohort
 from caseward.learning.metrics import losses
 from caseward.learning.model import Model
 from caseward.learning.scores import scores_on
-from caseward.learning.tuning import tune, untuned
+from caseward.learning.tuning import Tuning, tune, untuned
 from caseward.process import Process
 
 FEWEST_CASES = 30
@@ -36,7 +36,7 @@ def judge(
 ) -> Verdict:
     """Compares on cases that neither was trained on. The challenger's own tuning is not used."""
     cohort, task = Cohort(process, history, cases), challenger.task
-    new = _tuned_on_other_cases(challenger, cohort)
+    new = _tuned_on_other_cases(challenger, cohort, live.tuning if live else untuned(process.model))
     if live is None:
         return Verdict("first", "there is no live model to compare with", scores_on(cohort, task, new), {})
     old = live.answer(cohort)
@@ -58,12 +58,12 @@ def judge(
     return Verdict("worse" if worse else "passed", reason, *scores)
 
 
-def _tuned_on_other_cases(model: Model, cohort: Cohort) -> pd.DataFrame:
+def _tuned_on_other_cases(model: Model, cohort: Cohort, earlier: Tuning) -> pd.DataFrame:
     raw, settings = model.mean_vote(cohort), cohort.process.model
     fold_of = pd.factorize(cohort.case)[0] % FOLDS
     parts = []
     for fold in range(FOLDS):
         other = fold_of != fold
         tuning = tune(model.task, raw[other], cohort.truth[other], cohort.case[other], settings)
-        parts.append((tuning or untuned(settings)).apply(model.task, raw[~other]).set_axis(raw.index[~other]))
+        parts.append(earlier.followed_by(tuning).apply(model.task, raw[~other]).set_axis(raw.index[~other]))
     return pd.concat(parts).sort_index()

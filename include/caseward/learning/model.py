@@ -99,7 +99,7 @@ class Model:
 
     def tuned_on(self, cohort: Cohort) -> "Model":
         tuning = tune(self.task, self.mean_vote(cohort), cohort.truth, cohort.case, cohort.process.model)
-        return replace(self, tuning=tuning or self.tuning)
+        return replace(self, tuning=self.tuning.followed_by(tuning))
 
     def with_newest(self, fit: Fit) -> "Model":
         """With this fit in the place of the newest one."""
@@ -150,7 +150,7 @@ def _fell_short(last: Model, unseen: Cohort, threshold: float | None) -> bool:
     score = metrics(last.task, unseen.truth, last.answer(unseen)).get(measure)
     if score is None:
         return False
-    return score < (_constant_guess(last.task, unseen.truth) if threshold is None else threshold)
+    return score < (min(0.5, _constant_guess(last.task, unseen.truth)) if threshold is None else threshold)
 
 
 def _constant_guess(task: Task, truth: np.ndarray) -> float:

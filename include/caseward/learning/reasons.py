@@ -51,7 +51,7 @@ def _pushes_by_topic(
         for index, push in zip(fit.used, pushes, strict=True):
             feature = fit.features[index]
             # "Not low" and "not medium" are one reason: the value that the column does have.
-            reads_value = feature.kind in ("is", "number", "date")
+            reads_value = feature.kind in ("is", "has", "number", "date")
             total[feature._replace(kind="is", value="") if reads_value else feature] += push
     return total
 

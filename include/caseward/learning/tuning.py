@@ -10,6 +10,7 @@ from caseward.indicators.protocol import Task
 from caseward.process.model import ModelSettings
 
 FEWEST_CASES = 10
+SMALLEST_SHARE = 0.2
 TRUST_IN_MODEL = 3.0
 """The precision of the prior that a model is calibrated already, which steadies a small sample."""
 
@@ -24,6 +25,8 @@ class Tuning:
     """The ends of a number's interval, as multiples of the number's size plus `spread`."""
     spread: float = 1.0
     floor: float | None = None
+    cohorts: int = 0
+    """How many cohorts it has been learned from."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), allow_nan=False)
@@ -33,6 +36,28 @@ class Tuning:
         """From `to_json`'s text, or from that text parsed."""
         fields = json.loads(stored) if isinstance(stored, str) else stored
         return cls(**fields | {"interval": fields["interval"] and tuple(fields["interval"])})
+
+    def followed_by(self, fresh: "Tuning | None") -> "Tuning":
+        """A running mean. One cohort's level is often a passing thing, however many cases it has."""
+        if fresh is None:
+            return self
+        share = max(1 / (self.cohorts + 1), SMALLEST_SHARE)
+
+        def mixed(old: float, new: float) -> float:
+            return new if old == new else old + share * (new - old)
+
+        old_ends = self.interval or fresh.interval
+        return Tuning(
+            mixed(self.slope, fresh.slope),
+            mixed(self.shift, fresh.shift),
+            mixed(self.threshold, fresh.threshold),
+            fresh.interval
+            and old_ends
+            and (mixed(old_ends[0], fresh.interval[0]), mixed(old_ends[1], fresh.interval[1])),
+            mixed(self.spread, fresh.spread),
+            fresh.floor,
+            self.cohorts + 1,
+        )
 
     def apply(self, task: Task, raw: pd.DataFrame) -> pd.DataFrame:
         """From the members' mean `value` and the name that they `predicted` to the model's answer."""

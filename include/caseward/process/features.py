@@ -16,8 +16,8 @@ class Features(Settings):
     """How a case's events so far become one row."""
     positions: int = Field(20, ge=1, le=100)
     """How many of a case's first events the `index` encoding spells out."""
-    max_features: int = Field(500, ge=20, le=5000)
-    """The width of a row. Past it, the rarest values are left out."""
+    max_features: int | None = Field(None, ge=20, le=2000)
+    """The width of a row. Without it: a third of the training cases, from 100 to 500."""
     bucketing: Literal["zero", "prefix_length", "cluster"] = "zero"
     """One model for all prefixes, one per prefix length, or one per cluster of similar prefixes."""
     buckets: int = Field(8, ge=2, le=100)

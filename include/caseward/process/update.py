@@ -44,7 +44,7 @@ class Update(Settings):
     decay: float = Field(3, gt=0, allow_inf_nan=False)
     """A model (`ensemble`) or a case (`sampling`) that is x updates old weighs e^(-x/decay)."""
     threshold: float | None = Field(None, ge=0, le=1)
-    """`ensemble` drops its last model if it scored under this. Without it: under a constant guess."""
+    """`ensemble` drops its last model if it scored under this. Default: 0.5, less for rare outcomes."""
     drift_wait: Span | None = None
     """How long `drift` waits after a drift before it trains on the cases since."""
     min_new_cases: int = Field(20, ge=1)

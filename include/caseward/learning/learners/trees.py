@@ -25,8 +25,8 @@ class Trees(Learned):
             "seed": 0,
             "verbosity": -1,
             "max_bin": 63,
-            "feature_fraction": settings.feature_share,
-            "min_data_in_leaf": int(np.clip(len(labels) // 20, 1, 20)),
+            "feature_fraction_bynode": settings.feature_share,
+            "min_data_in_leaf": int(np.clip(len(labels) // 20, 1, 5)),
         } | own
         booster = lightgbm.train(
             parameters, lightgbm.Dataset(matrix, labels), settings.trees, keep_training_booster=True

@@ -1,0 +1,74 @@
+"""The tables behind the report's charts. All leave out events whose outcome was certain."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from caseward.backtest.run import Backtest, Round
+from caseward.cases.history import timestamps
+from caseward.features.feature import Feature
+from caseward.learning.metrics import HEADLINE, metrics
+from caseward.learning.model import Member, Model
+from caseward.learning.votes import Votes
+
+AGE = Feature("clock", value="age")
+MOST_SQUARES = 30
+ROWS_PER_SQUARE = 3000
+LENGTHS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 21, 31, 51, 101])
+FEWEST_EVENTS = 30
+
+
+def age_only(backtest: Backtest) -> list[Round]:
+    """The same backtest, under `non_cumulative`, of a model that knows only a case's age."""
+    sizes = backtest.train, backtest.step
+    return list(Backtest(backtest.process, backtest.history, *sizes, ["non_cumulative"], AGE.__eq__).rounds())
+
+
+def ageing(backtest: Backtest, rounds: Sequence[Round], strategy: str) -> pd.DataFrame:
+    """Each update's newest fit (rows) against its own and each later interval (columns)."""
+    task, history = backtest.indicator.task, backtest.history
+    rounds = rounds[:: -(-len(rounds) // MOST_SQUARES)]
+    models = [
+        Model((Member(each.models[strategy].fits[-1]),), each.models[strategy].tuning) for each in rounds
+    ]
+    squares = np.full((len(rounds), len(rounds)), np.nan)
+    for column, each in enumerate(rounds):
+        judged = np.flatnonzero(each.judged(undecided=True))
+        judged = np.sort(np.random.default_rng(0).permutation(judged)[:ROWS_PER_SQUARE])
+        votes = Votes(backtest.process, history, history.at_events(each.interval.rows[judged]))
+        votes.of([model.fits[0] for model in models[: column + 1]])
+        for row, model in enumerate(models[: column + 1]):
+            scores = metrics(task, each.labels.value[judged], model.answer(votes))
+            squares[row, column] = scores.get(HEADLINE[task], np.nan)
+    starts = timestamps(np.array([each.interval.start for each in rounds]))
+    return pd.DataFrame(squares, starts, starts)
+
+
+def pooled(backtest: Backtest, rounds: Sequence[Round], strategy: str) -> pd.DataFrame:
+    """The predictions of all intervals, with their `truth` and prefix `length`."""
+    return pd.concat(
+        each.predictions[strategy].assign(
+            truth=each.labels.value, length=backtest.history.position[each.interval.rows] + 1
+        )[each.judged(undecided=True)]
+        for each in rounds
+    )
+
+
+def by_prefix_length(backtest: Backtest, predictions: pd.DataFrame) -> pd.Series:
+    task, found = backtest.indicator.task, {}
+    for group, rows in predictions.groupby(np.searchsorted(LENGTHS, predictions["length"], "right")):
+        low, high = LENGTHS[group - 1], rows["length"].max()
+        if len(rows) >= FEWEST_EVENTS:
+            score = metrics(task, rows["truth"].to_numpy(), rows).get(HEADLINE[task])
+            found[f"{low}" if low == high else f"{low} to {high}"] = score
+    return pd.Series(found, dtype=float)
+
+
+def calibration(backtest: Backtest, predictions: pd.DataFrame) -> pd.Series:
+    """What came true, by what was predicted, in tenths of the predictions."""
+    task, truth = backtest.indicator.task, predictions["truth"].to_numpy()
+    came_true = truth == predictions["predicted"].to_numpy() if task == "category" else truth
+    pairs = pd.DataFrame({"said": predictions["value"].to_numpy(), "true": came_true.astype(float)})
+    tenths = pairs.groupby(np.ceil(pairs["said"].rank(pct=True) * 10))
+    return tenths.agg("median" if task == "number" else "mean").set_index("said")["true"]
