@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 LOCK := $(UV) pip compile pyproject.toml --quiet --universal --no-header --no-annotate --extra airflow
 
-.PHONY: install demo test quick lint lock
+.PHONY: install demo test quick lint lock docs
 
 install: .venv/installed
 
@@ -23,10 +23,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Run after changing a setting or its docstring.
+docs: install
+	$(BIN)/python scripts/configuration_reference.py
+
 # Run after changing a dependency in pyproject.toml.
 lock: $(UV)
 	$(LOCK) --output-file requirements.txt
-	$(LOCK) --group dev --constraints requirements.txt --output-file requirements-dev.txt
+	$(LOCK) --extra celery --constraints requirements.txt --output-file requirements-image.txt
+	$(LOCK) --extra celery --group dev --constraints requirements-image.txt --output-file requirements-dev.txt
 
 $(UV):
 	$(PYTHON) -m venv .venv

@@ -182,3 +182,10 @@ def test_a_small_first_model_is_replaced_as_the_window_fills(desk):
     desk.process = desk.process.updated_by(triggers=process)
     fired = [desk.run(on).triggers for on in (12, 18, 30, 60)]
     assert fired == [["first_model"], [], ["warm_up"], []]
+
+
+def test_the_first_training_names_an_attribute_that_gives_the_outcome_away(live, slack):
+    [warning] = live.read(list_versions)[0]["warnings"]
+    assert warning.startswith("kind may give the outcome away") and warning in str(slack.messages[0])
+    live.run(40)
+    assert live.read(list_versions)[1]["warnings"] == []

@@ -1,10 +1,13 @@
 """The base of every block of settings."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from difflib import get_close_matches
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
+
+from caseward.process.spans import format_span
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
@@ -15,11 +18,25 @@ def nearest(word: str, known: Iterable[str]) -> str:
     return f"choose from: {', '.join(choices)}" if choices else "this block takes no settings"
 
 
+def _defaults_as_written(schema: dict[str, Any], settings: type[BaseModel]) -> None:
+    """Left alone, the schema would offer a span as P30D, which a process file does not accept."""
+    for name, field in settings.model_fields.items():
+        described = schema["properties"][field.alias or name]
+        if isinstance(field.default, timedelta):
+            described["default"] = format_span(field.default)
+        elif isinstance(field.default, BaseModel):
+            described.pop("default", None)
+
+
 class Settings(BaseModel):
     """Immutable, and strict about its keys. A field's docstring is its entry in the reference."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True
+        frozen=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        json_schema_extra=_defaults_as_written,
     )
 
     @model_validator(mode="before")

@@ -1,13 +1,14 @@
 """A process's state at a glance."""
 
 from datetime import timedelta
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from caseward.cases.history import seconds
 from caseward.indicators import indicator_for
-from caseward.indicators.aggregate import Z_90, PeriodFigure, aggregate
+from caseward.indicators.aggregate import PeriodFigure, aggregate
 from caseward.process import Process
 from caseward.store import batches, cases, checks, outbox, quarantine, registry
 from caseward.store.connection import Transaction
@@ -50,6 +51,8 @@ def forecast(tx: Transaction, process: Process, periods: int = 2) -> list[Period
             recent["completed_at"].notna(), (seconds(recent["last_event_at"]) - started) / DAY, np.nan
         )
         predicted = predicted + (tx.clock.timestamp() - started) / DAY
-        spread = (recent["high"] - recent["low"]).to_numpy() / (2 * Z_90)
+        spread = (recent["high"] - recent["low"]).to_numpy() / (
+            2 * NormalDist().inv_cdf((1 + process.model.coverage) / 2)
+        )
     figures = aggregate(started, known, predicted, per, process.columns.timezone, spread)
     return [figure for figure in figures if figure.start > since.date() + timedelta(days=1)][-periods:]

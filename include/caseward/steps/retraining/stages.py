@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from caseward.alerts.alert import Alert
 from caseward.learning.fit import NothingToLearn
 from caseward.learning.gate import judge
+from caseward.learning.hindsight import find_hindsight
 from caseward.learning.model import next_model
 from caseward.process import Process
 from caseward.steps.histories import feature_attributes, indexes_of, load_history
@@ -113,7 +114,18 @@ def _fit_again(tx: Transaction, process: Process, version: Version, selection: S
     fits.delete_fit(tx, version.members[-1]["fit"])
     version.members[-1]["fit"] = fit_and_store(tx, process, history, selection.chosen)
     version.cases = len(selection.chosen)
+    if _has_new_features(tx, version):
+        suspects = find_hindsight(process, history, indexes_of(history, selection.chosen))
+        version.warnings = [suspect.describe() for suspect in suspects]
     registry.save_version(tx, version)
+
+
+def _has_new_features(tx: Transaction, version: Version) -> bool:
+    """Or so many more cases that an earlier search for hindsight says little."""
+    parent = registry.find_version(tx, version.parent)
+    if parent is None or parent.settings["features"] != version.settings["features"]:
+        return True
+    return version.cases >= 2 * parent.cases
 
 
 def _obstacle(tx: Transaction, version: Version) -> str | None:
