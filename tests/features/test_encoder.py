@@ -108,3 +108,13 @@ def test_what_is_cached_does_not_keep_a_history_alive():
     del encoder
     gc.collect()
     assert history() is None
+
+
+def test_the_items_of_a_list_are_features_even_in_a_new_combination():
+    lists = ["roof, garage", "roof", "garage;shed"] * 5
+    training = at_all_events(events_of(*((f"c{n}", "a", n, {"team": text}) for n, text in enumerate(lists))))
+    items = [feature for feature in candidate_features(training) if feature.kind == "has"]
+    assert [feature.value for feature in items] == ["garage", "roof", "shed"]
+    assert at_all_events(events_of(("new", "a", 0, {"team": "shed,roof"}))).matrix(items).tolist() == [
+        [0, 1, 1]
+    ]

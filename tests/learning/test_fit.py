@@ -90,3 +90,11 @@ def test_a_damaged_or_foreign_fit_is_one_kind_of_error(change):
     )
     with pytest.raises(UnreadableFit, match="retrain or roll back"):
         Fit.from_bytes(data)
+
+
+def test_a_telling_value_is_kept_among_commoner_ones_that_say_nothing():
+    noise = {f"noise{n}": np.random.default_rng(n).choice(["x", "y"], 900, p=[0.9, 0.1]) for n in range(40)}
+    process = ticket_process(features={"event": list(noise), "max_features": 20})
+    fit = fit_cases(process, history_of(tickets().assign(**noise), process), TRAINING)
+    assert len(fit.features) == 20
+    assert "team" in {feature.column for feature in fit.features}

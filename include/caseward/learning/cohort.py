@@ -3,7 +3,7 @@
 import numpy as np
 
 from caseward.cases.history import History
-from caseward.learning.examples import examples_of
+from caseward.learning.examples import examples_of, first_examples
 from caseward.learning.votes import Votes
 from caseward.process import Process
 
@@ -11,8 +11,14 @@ MOST_PREFIXES = 20_000
 
 
 class Cohort(Votes):
-    def __init__(self, process: Process, history: History, cases: np.ndarray) -> None:
-        examples = examples_of(process, history, cases, MOST_PREFIXES)
+    def __init__(
+        self, process: Process, history: History, cases: np.ndarray, first_events: bool = False
+    ) -> None:
+        examples = (
+            first_examples(process, history, cases)
+            if first_events
+            else examples_of(process, history, cases, MOST_PREFIXES)
+        )
         super().__init__(process, history, examples.prefixes)
         self.truth, self.case = examples.truth, examples.case
         self.cases = len(np.unique(examples.case))

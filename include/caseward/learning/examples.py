@@ -34,10 +34,7 @@ def examples_of(process: Process, history: History, cases: np.ndarray, most: int
     events = history.at_events(rows_between(history.first_row[cases], history.last_row[cases]))
     snapshots = indicator.snapshots(history, cases)
     prefixes = Prefixes(np.append(events.rows, snapshots.rows), np.append(events.at, snapshots.at))
-    prefixes = prefixes[np.lexsort((prefixes.at, prefixes.rows))]
-    labels = indicator.labels(history, prefixes)
-    found = Examples(prefixes, labels.value, history.case_of_row[prefixes.rows])
-    found = found[pd.notna(labels.value) & ~labels.certain]
+    found = _labelled(process, history, prefixes[np.lexsort((prefixes.at, prefixes.rows))])
 
     # The chance rests on the past alone. A quota per case would favour short cases, and so one outcome.
     random = np.random.default_rng(0)
@@ -46,3 +43,13 @@ def examples_of(process: Process, history: History, cases: np.ndarray, most: int
         max(process.model.prefixes_per_case * len(cases), FEW_PREFIXES), most or process.model.max_prefixes
     )
     return found[np.sort(random.permutation(kept)[:most])]
+
+
+def first_examples(process: Process, history: History, cases: np.ndarray) -> Examples:
+    return _labelled(process, history, history.at_events(history.first_row[np.sort(cases)]))
+
+
+def _labelled(process: Process, history: History, prefixes: Prefixes) -> Examples:
+    labels = indicator_on(history, process).labels(history, prefixes)
+    found = Examples(prefixes, labels.value, history.case_of_row[prefixes.rows])
+    return found[pd.notna(labels.value) & ~labels.certain]

@@ -11,6 +11,7 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 from lightgbm.basic import LightGBMError
+from threadpoolctl import threadpool_limits
 
 from caseward.cases.history import History
 from caseward.errors import UserError
@@ -148,7 +149,8 @@ def fit_cases(
     encoder = Encoder(process, history, examples.prefixes)
     width = process.features.max_features or int(np.clip(len(cases) // 3, 100, 500))
     candidates = tuple(filter(keep, candidate_features(encoder)))
-    features = most_telling(candidates, encoder, Target(task, labels, max(len(names), 1)), width)
+    with threadpool_limits(process.model.threads, "blas"):
+        features = most_telling(candidates, encoder, Target(task, labels, max(len(names), 1)), width)
     matrix = encoder.matrix(features)
     del encoder  # it holds a second copy of the matrix
     buckets = BUCKETINGS["zero" if keep else process.features.bucketing](

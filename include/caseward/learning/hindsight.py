@@ -2,7 +2,7 @@
 
 Many exports write a column's final value on every row of a case. A model that reads it looks
 excellent on the past and fails on open cases. The sign is that the column alone, at a case's very
-first event, all but settles the outcome.
+first event, all but settles the outcome, or tells much of it and takes away much of the later error.
 """
 
 from collections.abc import Callable
@@ -14,18 +14,21 @@ from caseward.cases.history import History
 from caseward.features import needed_columns
 from caseward.features.feature import Feature
 from caseward.features.indicator import indicator_on
+from caseward.indicators.protocol import Task
 from caseward.learning.cohort import Cohort
 from caseward.learning.fit import NothingToLearn, fit_cases
-from caseward.learning.metrics import HEADLINE, metrics
+from caseward.learning.metrics import HEADLINE, losses, metrics
 from caseward.learning.model import Member, Model
 from caseward.process import Process
 from caseward.process.model import ModelSettings
 
 MOST_CASES = 3000
 FEWEST_OF_EACH = 15
-SUSPICIOUS = 0.7
+SETTLES = 0.7
 """The share of the way from a model without attributes to a perfect one."""
+LOSS_LEFT = 0.6
 SMALLEST_GAIN = 0.1
+QUICK = ModelSettings(trees=30, learning_rate=0.15, feature_share=0.6, max_prefixes=10_000)
 STRENGTH = {"yes_no": "auc", "number": "skill", "category": "accuracy"}
 
 
@@ -53,47 +56,67 @@ class Hindsight:
 def find_hindsight(process: Process, history: History, cases: np.ndarray) -> list[Hindsight]:
     """The suspicious features, strongest first; none where the cases are too few to tell."""
     indicator = indicator_on(history, process)
-    task, strength = indicator.task, STRENGTH[indicator.task]
     # A column that sets the deadline is meant to tell.
     names = {process.columns.in_frame(name): name for name in needed_columns(process)}
     names = {column: name for column, name in names.items() if column not in indicator.columns}
-    drawn = np.random.default_rng(0).permutation(np.unique(cases))[:MOST_CASES]
-    training, held_out = drawn[::2], Cohort(process, history, drawn[1::2])
-    first = held_out.prefixes.at == history.started_at[held_out.case]
-    first &= history.position[held_out.prefixes.rows] == 0
-    truth = held_out.truth[first]
-    if (
-        not names
-        or min(len(truth) / 2, *(np.bincount(truth == 1, minlength=2) if task == "yes_no" else [np.inf]))
-        < FEWEST_OF_EACH
-    ):
+    trial = _Trial(process, history, cases, indicator.task)
+    if not names or not trial.can_tell():
         return []
-
-    def scores(
-        process: Process, keep: Callable[[Feature], bool], rows: np.ndarray | slice
-    ) -> dict[str, float]:
-        model = Model((Member(fit_cases(process, history, training, keep)),))
-        return metrics(task, held_out.truth[rows], model.tuned_on(held_out).answer(held_out)[rows])
-
-    quick = process.model_copy(update={"model": ModelSettings(max_prefixes=5000, feature_share=1)})
-
-    def at_first_event(column: str) -> float:
-        return scores(quick, lambda feature: feature.column in ("", "activity", column), first).get(
-            strength, 0
-        )
-
     try:
-        bare = max(at_first_event(""), 0.5 if task == "yes_no" else 0)
-        alone = {column: at_first_event(column) for column in names}
+        bare, alone = trial.with_only(""), {column: trial.with_only(column) for column in names}
     except NothingToLearn:
         return []
-    least = bare + max(SUSPICIOUS * (1 - bare), SMALLEST_GAIN)
-    found = sorted((column for column in names if alone[column] >= least), key=lambda column: -alone[column])
+    found = [column for column in names if alone[column].gives_away(bare)]
     if not found:
         return []
-    measure = HEADLINE[task]
-    with_them = scores(process, lambda feature: True, slice(None)).get(measure)
-    without = scores(process, lambda feature: feature.column not in found, slice(None)).get(measure)
+    with_them = trial.headline(lambda feature: True)
+    without = trial.headline(lambda feature: feature.column not in found)
+    measures = STRENGTH[indicator.task], HEADLINE[indicator.task]
     return [
-        Hindsight(names[column], alone[column], strength, with_them, without, measure) for column in found
+        Hindsight(names[column], alone[column].at_first_event, measures[0], with_them, without, measures[1])
+        for column in sorted(found, key=lambda column: -alone[column].at_first_event)
     ]
+
+
+@dataclass(frozen=True)
+class _Strength:
+    at_first_event: float
+    loss: float
+    """Over all prefixes."""
+
+    def gives_away(self, bare: "_Strength") -> bool:
+        gain = self.at_first_event - bare.at_first_event
+        settles = gain >= SETTLES * (1 - bare.at_first_event)
+        return gain >= SMALLEST_GAIN and (settles or self.loss <= LOSS_LEFT * bare.loss)
+
+
+class _Trial:
+    """Learns from a random half of the cases, and scores on the other."""
+
+    def __init__(self, process: Process, history: History, cases: np.ndarray, task: Task) -> None:
+        drawn = np.random.default_rng(0).permutation(np.unique(cases))[:MOST_CASES]
+        self._process, self._task, self._training = process, task, drawn[::2]
+        self._held_out = Cohort(process, history, drawn[1::2])
+        self._first = Cohort(process, history, drawn[1::2], first_events=True)
+
+    def can_tell(self) -> bool:
+        truth = self._first.truth
+        rarer = np.bincount(truth == 1, minlength=2).min() if self._task == "yes_no" else len(truth) / 2
+        return bool(rarer >= FEWEST_OF_EACH)
+
+    def with_only(self, column: str) -> _Strength:
+        """Besides the activities and the clock."""
+        quick = self._process.model_copy(update={"model": QUICK})
+        model = self._model(quick, lambda feature: feature.column in ("", "activity", column))
+        at_first = metrics(self._task, self._first.truth, model.answer(self._first)).get(
+            STRENGTH[self._task], 0
+        )
+        loss = losses(self._task, self._held_out.truth, model.answer(self._held_out)).mean()
+        return _Strength(max(at_first, 0.5 if self._task == "yes_no" else 0), float(loss))
+
+    def headline(self, keep: Callable[[Feature], bool]) -> float | None:
+        answers = self._model(self._process, keep).tuned_on(self._held_out).answer(self._held_out)
+        return metrics(self._task, self._held_out.truth, answers).get(HEADLINE[self._task])
+
+    def _model(self, process: Process, keep: Callable[[Feature], bool]) -> Model:
+        return Model((Member(fit_cases(process, self._held_out.history, self._training, keep)),))

@@ -10,7 +10,9 @@ from caseward.indicators.protocol import Task
 from caseward.process.model import ModelSettings
 
 FEWEST_CASES = 10
-SMALLEST_SHARE = 0.2
+MOST_CASES = 100
+"""A cohort counts as no more cases than this, since its cases share the quirks of one period."""
+SMALLEST_SHARE = 0.5
 TRUST_IN_MODEL = 3.0
 """The precision of the prior that a model is calibrated already, which steadies a small sample."""
 
@@ -38,7 +40,7 @@ class Tuning:
         return cls(**fields | {"interval": fields["interval"] and tuple(fields["interval"])})
 
     def followed_by(self, fresh: "Tuning | None") -> "Tuning":
-        """A running mean. One cohort's level is often a passing thing, however many cases it has."""
+        """A running mean. One cohort's level is often a passing thing."""
         if fresh is None:
             return self
         share = max(1 / (self.cohorts + 1), SMALLEST_SHARE)
@@ -98,7 +100,7 @@ def tune(
     hits = truth == (1 if task == "yes_no" else raw["predicted"].to_numpy(object))
     if task == "yes_no" and (hits.all() or not hits.any()):
         return None
-    slope, shift = _platt(_log_odds(value), hits, weight=cases / len(hits))
+    slope, shift = _platt(_log_odds(value), hits, weight=min(cases, MOST_CASES) / len(hits))
     if settings.costs:
         return Tuning(slope, shift, untuned(settings).threshold)
     return Tuning(slope, shift, _best_f1_threshold(_probability(slope * _log_odds(value) + shift)))

@@ -20,14 +20,14 @@ class ModelSettings(Settings):
     trees: int = Field(50, ge=1, le=5000)
     """The number of trees, for `boosting` and `random_forest`."""
     leaves: int | None = Field(None, ge=2, le=4096)
-    """The most leaves in a tree. Without it: 12 for `boosting`, 128 for `random_forest`."""
+    """The most leaves in a tree. Without it: 24 for `boosting`, 128 for `random_forest`."""
     feature_share: float = Field(0.3, gt=0, le=1)
     """The share of the features that a split may choose from."""
-    learning_rate: float = Field(0.15, gt=0, le=1)
+    learning_rate: float = Field(0.09, gt=0, le=1)
     """How much each tree of `boosting` counts."""
     smoothing: float = Field(1, gt=0, allow_inf_nan=False)
     """The count that `naive_bayes` adds to everything it counts."""
-    prefixes_per_case: int = Field(12, ge=1)
+    prefixes_per_case: int = Field(14, ge=1)
     """Where cases have more prefixes than this on average, a model is trained on a sample."""
     max_prefixes: int = Field(100_000, ge=100)
     """The most rows that a model is trained on. More are sampled."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from caseward.features.bucketings.buckets import Buckets
 from caseward.features.feature import Feature
@@ -10,7 +11,6 @@ from caseward.features.feature import Feature
 
 def divide(features: Sequence[Feature], matrix: np.ndarray, most: int) -> Buckets:
     from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
 
     columns = [index for index, feature in enumerate(features) if feature.column == "activity"]
     if not columns:

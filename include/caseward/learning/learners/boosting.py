@@ -16,7 +16,7 @@ def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Trees:
         settings,
         objective=OBJECTIVES[target.task],
         num_class=target.outputs,
-        num_leaves=settings.leaves or 12,
+        num_leaves=settings.leaves or 24,
         learning_rate=settings.learning_rate,
         lambda_l2=1 if target.task == "category" else 0.1,
         # Prefixes of one case look alike, so the best cut is often one that picks out single cases.

@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from caseward.backtest.results import recommend, summary
+from caseward.backtest.run import Backtest
+from caseward.cases.history import History, timestamps
+from caseward.errors import UserError
+from caseward.learning.fit import Fit
+from caseward.learning.model import Member, Model
+from caseward.learning.tuning import Tuning
+from caseward.strategies import STRATEGIES
+from tests.learning.tickets import QUESTIONS, history_of, ticket_process, tickets
+
+EVENTS = tickets(400, noise=0.2)
+
+
+def run(process, events=EVENTS, strategies=STRATEGIES, **how):
+    backtest = Backtest(process, history_of(events, process), 100, 100, strategies)
+    return backtest, list(backtest.rounds(**how))
+
+
+def test_every_event_between_two_updates_is_predicted_once():
+    backtest, rounds = run(ticket_process(), strategies=["baseline"])
+    ends = np.sort(backtest.history.completed_at)
+    times = backtest.history.times
+    assert [len(each.interval.ended) for each in rounds] == [100, 200, 300]
+    for each, start, stop in zip(rounds, ends[99::100], ends[199::100], strict=False):
+        assert each.interval.rows.tolist() == np.flatnonzero((times > start) & (times <= stop)).tolist()
+        assert len(each.predictions["baseline"]) == len(each.interval.rows)
+
+
+@pytest.mark.parametrize("task", QUESTIONS)
+def test_every_strategy_runs_every_task_and_shares_its_fits(task):
+    backtest, rounds = run(ticket_process(task))
+    found = summary(backtest, rounds)
+    assert {name: each["trainings"] for name, each in found.items()} == dict.fromkeys(STRATEGIES, 3) | {
+        "baseline": 1
+    }
+    assert all(each["undecided"] for each in found.values())
+    assert backtest.tracks["ensemble"].fits == backtest.tracks["non_cumulative"].fits
+    assert len({track.fits[0] for track in backtest.tracks.values()}) == 1
+
+
+@pytest.mark.parametrize("task", QUESTIONS)
+def test_production_gives_the_backtests_prediction_for_the_same_model_and_prefix(task):
+    process = ticket_process(task)
+    backtest, rounds = run(process, strategies=["ensemble"])
+    history, last = backtest.history, rounds[-1]
+    model = last.models["ensemble"]
+    members = tuple(
+        Member(Fit.from_bytes(each.fit.to_bytes()), each.age, each.weight) for each in model.members
+    )
+    stored = Model(members, Tuning.from_json(model.tuning.to_json()))
+    for index in range(0, len(last.interval.rows), 25):
+        row = last.interval.rows[index]
+        so_far = history.events[row - history.position[row] : row + 1]
+        live = History.of(so_far, timestamps(history.times[[row]])[0], process.complete)
+        pd.testing.assert_frame_equal(
+            stored.predict(process, live, live.at_present(np.array([0]))),
+            last.predictions["ensemble"][index : index + 1].reset_index(drop=True),
+        )
+
+
+def test_a_model_knows_nothing_of_what_came_after_its_update():
+    process = ticket_process()
+    _, rounds = run(process)
+    update = timestamps(np.array([rounds[1].interval.start]))[0]
+    later = EVENTS["time"] > update
+    other = EVENTS.assign(
+        team=EVENTS["team"].mask(later, "C"),
+        amount=EVENTS["amount"].mask(later, "no number"),
+        activity=EVENTS["activity"].mask(later & (EVENTS["activity"] != "Closed"), "Other"),
+        time=EVENTS["time"].mask(later, EVENTS["time"] + pd.Timedelta(days=9)),
+    )
+    for name, model in run(process, other)[1][1].models.items():
+        assert model.tuning == rounds[1].models[name].tuning
+        assert [fit.to_bytes() for fit in model.fits] == [
+            fit.to_bytes() for fit in rounds[1].models[name].fits
+        ]
+
+
+def test_a_policy_can_skip_updates():
+    backtest, rounds = run(
+        ticket_process(), EVENTS, ["cumulative"], policy=lambda _, at: len(at.ended) == 300
+    )
+    assert [len(each.ended) for each in backtest.tracks["cumulative"].updates] == [100, 300]
+    assert rounds[0].models == rounds[1].models != rounds[2].models
+
+
+def test_the_cheapest_is_recommended_unless_updating_pays():
+    process = ticket_process()
+    steady = recommend(*run(process, tickets(400)))
+    assert (steady.strategy, steady.within_noise) == ("baseline", list(STRATEGIES))
+
+    changed = pd.concat([tickets(100), tickets(500, slow_team="A", first_day=100)])
+    advice = recommend(*run(process, changed, ["baseline", "non_cumulative"]))
+    assert advice.strategy == "non_cumulative"
+    assert "periodic: {every: 100d}" in advice.settings
+
+
+def test_the_drift_strategy_forgets_the_cases_before_a_drift():
+    process = ticket_process()
+    after = tickets(400, first_day=400).replace({"activity": {"Active": "Triage"}})
+    history = history_of(pd.concat([tickets(400), after]), process)
+    backtest = Backtest(process, history, 300, 250, ["drift", "non_cumulative"])
+    models = list(backtest.rounds())[-1].models
+    known = {name: {feature.value for feature in model.fits[0].features} for name, model in models.items()}
+    assert "Active" in known["non_cumulative"] - known["drift"]
+
+
+def test_a_short_log_is_refused():
+    with pytest.raises(UserError, match=r"150 of 150 cases are complete.*lower --train"):
+        run(ticket_process(), tickets(150))
