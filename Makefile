@@ -2,8 +2,11 @@ PYTHON ?= python3
 PORT ?= 8080
 BIN := .venv/bin
 UV := $(BIN)/uv
-LOCK := $(UV) pip compile pyproject.toml --quiet --universal --no-header --no-annotate --extra airflow
+LOCK := $(UV) pip compile pyproject.toml --quiet --universal --no-header --no-annotate
+SECRETS := AIRFLOW_ADMIN_PASSWORD AIRFLOW_DB_PASSWORD AIRFLOW_JWT_SECRET AIRFLOW_SECRET_KEY \
+	CASEWARD_DB_PASSWORD POSTGRES_PASSWORD REDIS_PASSWORD
 
+.DELETE_ON_ERROR:
 .PHONY: install demo test quick lint lock docs
 
 install: .venv/installed
@@ -29,13 +32,26 @@ docs: install
 
 # Run after changing a dependency in pyproject.toml.
 lock: $(UV)
-	$(LOCK) --output-file requirements.txt
+	$(LOCK) --extra airflow --output-file requirements.txt
+	$(LOCK) --no-deps --constraints requirements.txt --output-file requirements-astro.txt
 	$(LOCK) --extra celery --constraints requirements.txt --output-file requirements-image.txt
 	$(LOCK) --extra celery --group dev --constraints requirements-image.txt --output-file requirements-dev.txt
 
+# The secrets of docker-compose.yaml. Docker would create a missing inbox as root's.
+.env:
+	@mkdir -p include/processes/inbox
+	@umask 077 && $(PYTHON) -c 'import secrets, sys; [print(name, secrets.token_hex(32), sep="=") for name in sys.argv[1:]]' $(SECRETS) > $@
+	@$(PYTHON) -c 'import secrets; print(f"AIRFLOW_FERNET_KEY={secrets.token_urlsafe(32)}=")' >> $@
+	@echo "Wrote .env. Log in as admin, with its AIRFLOW_ADMIN_PASSWORD."
+
+# Debian's Python comes without ensurepip, but the machine's own pip serves as well.
 $(UV):
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit(1)' || \
+		{ echo "Caseward needs Python 3.11 to 3.14. Name one, as in: make install PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv --without-pip .venv
+	@if $(BIN)/python -m ensurepip >/dev/null 2>&1; then $(BIN)/python -m pip install --quiet uv; \
+	elif $(PYTHON) -m pip --version >/dev/null 2>&1; then $(PYTHON) -m pip --python $(BIN)/python install --quiet uv; \
+	else echo "$(PYTHON) has neither ensurepip nor pip. On Debian and Ubuntu, install python3-venv." >&2; exit 1; fi
 
 # Compiling bytecode once halves the start of every Airflow process.
 .venv/installed: requirements.txt pyproject.toml | $(UV)

@@ -5,7 +5,14 @@ from typing import Any, get_args
 from airflow.sdk import Param, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
-from caseward.orchestration import dag_settings, retraining_due, sound_processes, task_store, webhook_url
+from caseward.orchestration import (
+    dag_settings,
+    retrain_queue,
+    retraining_due,
+    sound_processes,
+    task_store,
+    webhook_url,
+)
 from caseward.process import Process
 from caseward.process.update import StrategyName
 
@@ -38,7 +45,7 @@ FORM = {
 def retrain_dag(process: Process) -> None:
     # It runs only when asked, so pausing it at first would just swallow the first trigger.
     @dag(
-        **dag_settings(process, "retrain"),
+        **dag_settings(process, "retrain", retrain_queue(process)),
         schedule=[retraining_due(process)],
         is_paused_upon_creation=False,
         doc_md=RUNBOOK.format(name=process.name),

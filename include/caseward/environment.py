@@ -16,5 +16,9 @@ def database_url() -> str | None:
     return os.environ.get("CASEWARD_DATABASE_URL") or None
 
 
+def retrain_queue() -> str | None:
+    return os.environ.get("CASEWARD_RETRAIN_QUEUE") or None
+
+
 def slack_webhook_url() -> str | None:
     return os.environ.get("CASEWARD_SLACK_WEBHOOK_URL") or None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from airflow.sdk import Asset, Connection, Context
+from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
 
 from caseward import environment
@@ -28,7 +29,11 @@ def retraining_due(process: Process) -> Asset:
     return Asset(f"caseward_{process.name}_retraining_due", group="caseward")
 
 
-def dag_settings(process: Process, kind: str) -> dict[str, Any]:
+def retrain_queue(process: Process) -> str | None:
+    return process.update.queue or environment.retrain_queue()
+
+
+def dag_settings(process: Process, kind: str, queue: str | None = None) -> dict[str, Any]:
     return {
         "dag_id": f"caseward_{process.name}_{kind}",
         "tags": {"caseward", process.name},
@@ -40,6 +45,7 @@ def dag_settings(process: Process, kind: str) -> dict[str, Any]:
             "retries": 2,
             "retry_delay": timedelta(minutes=1),
             "on_failure_callback": partial(report_failure, process.name),
+            **({"queue": queue} if queue else {}),
         },
     }
 
@@ -71,6 +77,12 @@ def run_time(context: Context) -> datetime:
 def database_url() -> str | None:
     """None leaves the choice to the environment."""
     if not (found := _connection("caseward_db")):
+        # Each worker would start an embedded database of its own, and lose it with its disk.
+        if not environment.database_url() and conf.get("core", "executor") != "LocalExecutor":
+            raise UserError(
+                "this Airflow's workers need a shared database; "
+                "add the connection caseward_db, or set CASEWARD_DATABASE_URL"
+            )
         return None
     parts = {"host": found.host, "port": found.port, "user": found.login, "password": found.password}
     parts |= {name: value for name, value in found.extra_dejson.items() if name in LIBPQ_OPTIONS}

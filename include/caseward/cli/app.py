@@ -2,7 +2,7 @@
 
 import typer
 
-from caseward.cli import backtest, check, db, demo, drift, init, intervening, running, viewing
+from caseward.cli import add_to_airflow, backtest, check, db, demo, drift, init, intervening, running, viewing
 
 app = typer.Typer(
     help="Keeps process predictions right in production.",
@@ -29,4 +29,5 @@ app.command()(intervening.pin)
 app.command()(intervening.unpin)
 app.command()(intervening.release)
 app.command()(demo.demo)
+app.command()(add_to_airflow.add_to_airflow)
 app.add_typer(db.app, name="db")

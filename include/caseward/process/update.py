@@ -49,5 +49,7 @@ class Update(Settings):
     """How long `drift` waits after a drift before it trains on the cases since."""
     min_new_cases: int = Field(20, ge=1)
     """A trigger waits until this many cases have been labelled since the last retraining."""
+    queue: str | None = Field(None, min_length=1, max_length=256)
+    """The Airflow queue of the retrain DAG. Default: `CASEWARD_RETRAIN_QUEUE`, or else Airflow's own."""
     triggers: Triggers = Triggers.model_validate({})
     """When to retrain. Any trigger that is listed can fire; with none listed, all can."""

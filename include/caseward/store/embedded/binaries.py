@@ -48,27 +48,31 @@ def _major_version(program: Path) -> int:
 
 
 def _download(major: int, downloads: Path) -> Path:
+    return from_conda_forge(f"PostgreSQL {major}", [f"postgresql {major}.*"], downloads / str(major))
+
+
+def from_conda_forge(title: str, specs: list[str], prefix: Path) -> Path:
+    """Installs the packages under the prefix, unless that has been done."""
     import asyncio
 
     import rattler
 
     async def install() -> None:
         machine = rattler.VirtualPackage.detect()
-        packages = await rattler.solve(["conda-forge"], [f"postgresql {major}.*"], virtual_packages=machine)
+        packages = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
         await rattler.install(packages, prefix, show_progress=False)
 
-    prefix = downloads / str(major)
-    downloads.mkdir(parents=True, exist_ok=True)
-    with exclusively(downloads / "download.lock"):
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with exclusively(prefix.parent / "download.lock"):
         if (prefix / "complete").exists():
             return prefix
-        print(f"Downloading PostgreSQL {major} from conda-forge into {prefix}", file=sys.stderr)
+        print(f"Downloading {title} from conda-forge into {prefix}", file=sys.stderr)
         shutil.rmtree(prefix, ignore_errors=True)
         try:
             asyncio.run(install())
         except Exception as error:  # rattler's errors share no base class
             raise UserError(
-                f"PostgreSQL {major} is not on this machine and could not be downloaded ({error}). "
+                f"{title} is not on this machine and could not be downloaded ({error}). "
                 "Install it with your package manager, or put its bin folder on the PATH."
             ) from error
         (prefix / "complete").touch()
