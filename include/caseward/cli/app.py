@@ -2,7 +2,21 @@
 
 import typer
 
-from caseward.cli import add_to_airflow, backtest, check, db, demo, drift, init, intervening, running, viewing
+from caseward.cli import (
+    add_to_airflow,
+    backtest,
+    check,
+    db,
+    deliveries,
+    demo,
+    drift,
+    erasing,
+    init,
+    intervening,
+    running,
+    schema,
+    viewing,
+)
 
 app = typer.Typer(
     help="Keeps process predictions right in production.",
@@ -22,12 +36,15 @@ app.command()(viewing.status)
 app.command()(viewing.cases)
 app.command()(viewing.models)
 app.command()(viewing.alerts)
-app.command()(viewing.batches)
-app.command()(viewing.quarantine)
+app.command()(deliveries.batches)
+app.command()(deliveries.quarantine)
+app.command()(deliveries.deliver)
 app.command()(intervening.rollback)
 app.command()(intervening.pin)
 app.command()(intervening.unpin)
 app.command()(intervening.release)
+app.command()(erasing.forget)
+app.command()(schema.schema)
 app.command()(demo.demo)
 app.command()(add_to_airflow.add_to_airflow)
 app.add_typer(db.app, name="db")

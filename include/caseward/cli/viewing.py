@@ -79,28 +79,6 @@ def alerts(process: ProcessArgument, json: JsonOption = False) -> None:
     _show(rows, json, "as_of", "kind", "delivery", "title")
 
 
-def batches(process: ProcessArgument, limit: LimitOption = None, json: JsonOption = False) -> None:
-    """List the deliveries, the latest first, and what became of their rows."""
-    settings = process_named(process)
-
-    from caseward.store.batches import list_batches
-
-    with open_store() as store, store.reading(settings.name) as tx:
-        rows = list_batches(tx, limit)
-    _show(rows, json, "batch", "as_of", "file", "status", "stored", "duplicates", "rejected", "reason")
-
-
-def quarantine(process: ProcessArgument, limit: LimitOption = None, json: JsonOption = False) -> None:
-    """List the bad rows, each with its file, line and reason."""
-    settings = process_named(process)
-
-    from caseward.store.quarantine import list_quarantined
-
-    with open_store() as store, store.reading(settings.name) as tx:
-        rows = list_quarantined(tx, limit)
-    _show(rows, json, "file", "line", "reason")
-
-
 def _show(rows: list[dict[str, Any]], json: bool, *on_screen: str) -> None:
     if json:
         print_json(rows)
