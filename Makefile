@@ -56,6 +56,8 @@ $(UV):
 # Compiling bytecode once halves the start of every Airflow process.
 .venv/installed: requirements.txt pyproject.toml | $(UV)
 	$(UV) pip install --python $(BIN)/python --quiet --compile-bytecode -r requirements.txt -e .
+	@$(BIN)/python -c 'import lightgbm' || \
+		{ echo "LightGBM needs OpenMP: install libgomp1 (Debian, Ubuntu), libgomp (Red Hat) or libomp (macOS)." >&2; exit 1; }
 	@touch $@
 
 .venv/installed-dev: requirements-dev.txt .venv/installed

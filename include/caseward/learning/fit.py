@@ -29,6 +29,7 @@ from caseward.learning.learners.protocol import Learned, Target
 from caseward.learning.screening import most_telling
 from caseward.process import Process
 from caseward.process.model import ModelSettings
+from caseward.version import VERSION
 
 FORMAT = 1
 MOST_NAMES = 50
@@ -44,7 +45,8 @@ class NothingToLearn(UserError):
 
 @cache
 def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("caseward", "lightgbm", "numpy", "pandas", "scikit-learn")}
+    libraries = {name: version(name) for name in ("lightgbm", "numpy", "pandas", "scikit-learn")}
+    return {"caseward": VERSION, **libraries}
 
 
 @dataclass(frozen=True, eq=False)
