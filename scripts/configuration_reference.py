@@ -27,6 +27,7 @@ a first model. Changes to `features`, `model` and `update` take effect at the ne
 Airflow. |
 | `CASEWARD_DATABASE_URL` | The embedded PostgreSQL, started on first use. |
 | `CASEWARD_PROCESSES` | `include/processes` |
+| `CASEWARD_RETRAIN_QUEUE` | Airflow's default queue. `update.queue` overrules it. |
 | `CASEWARD_SLACK_WEBHOOK_URL` | None: alerts are stored and shown, not sent. |
 
 Under Airflow, the connections `caseward_db` and `caseward_slack` take the place of the two URLs when they \
