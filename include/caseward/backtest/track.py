@@ -12,7 +12,7 @@ from caseward.learning.tuning import Tuning, untuned
 from caseward.process import Process
 from caseward.strategies import Pool, Wait, strategy_named
 
-HELD_OUT_SHARE = 0.25
+HOLD_OUT_EVERY = 4
 
 
 @dataclass
@@ -50,9 +50,12 @@ class Track:
 
 
 def _first_tuning(cases: np.ndarray, shop: Workshop) -> Tuning:
-    older, newest = np.split(cases, [round(len(cases) * (1 - HELD_OUT_SHARE))])
+    # Not the newest cases: early in a log, those that end last are the slow ones.
+    held_out = np.arange(len(cases)) % HOLD_OUT_EVERY == 0
     tuning = untuned(shop.process.model)
     try:
-        return Model((Member(shop.fit(older)),), tuning).tuned_on(shop.cohort(newest)).tuning
+        return (
+            Model((Member(shop.fit(cases[~held_out])),), tuning).tuned_on(shop.cohort(cases[held_out])).tuning
+        )
     except NothingToLearn:
         return tuning

@@ -1,7 +1,10 @@
 """`caseward backtest`: which strategy suits this log?"""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
@@ -46,13 +49,13 @@ def backtest(
     json: JsonOption = False,
 ) -> None:
     """Compare the updating strategies on a past log. Needs no database."""
-    settings, names = process_named(process), _strategies(strategy)
-    for option, path in (("--predictions", predictions), ("--report", report)):
-        if path:
-            _check_output(option, path, log)
-    _start_light()
-    from caseward.backtest.results import recommend, summary, write_predictions
-    from caseward.backtest.run import Backtest
+    with _light_imports():
+        settings, names = process_named(process), _strategies(strategy)
+        for option, path in (("--predictions", predictions), ("--report", report)):
+            if path:
+                _check_output(option, path, log)
+        from caseward.backtest.results import recommend, summary, write_predictions
+        from caseward.backtest.run import Backtest
 
     test = Backtest(settings, _read(settings, log), train, step, names)
     rounds = list(with_progress(test.rounds(), "Backtesting", len(test.intervals)))
@@ -98,15 +101,20 @@ def _check_output(option: str, path: Path, log: Path) -> None:
         raise UserError(f"{option}: {path} cannot be written; give a file in a folder that you can write to")
 
 
-def _start_light() -> None:
-    """Idle BLAS threads, and LightGBM's optional scikit-learn wrappers, cost as much as a small backtest."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if "sklearn" not in sys.modules:
-        sys.modules["sklearn"] = None  # type: ignore[assignment]
-        try:
-            import lightgbm  # noqa: F401
-        finally:
+@contextmanager
+def _light_imports() -> Iterator[None]:
+    """Starting up would otherwise cost more than a small backtest does."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin
+    # LightGBM imports scikit-learn if it can, for wrappers that are not used here.
+    hidden = sys.modules.setdefault("sklearn", None) is None  # type: ignore[arg-type]
+    gc.disable()
+    try:
+        yield
+    finally:
+        if hidden:
             del sys.modules["sklearn"]
+        gc.freeze()  # modules are never garbage, so the collector need not visit them again
+        gc.enable()
 
 
 def _read(process: "Process", log: Path) -> "History":

@@ -66,7 +66,7 @@ def find_hindsight(process: Process, history: History, cases: np.ndarray) -> lis
         bare, alone = trial.with_only(""), {column: trial.with_only(column) for column in names}
     except NothingToLearn:
         return []
-    found = [column for column in names if alone[column].gives_away(bare)]
+    found = [column for column in names if alone[column].gives_away(bare, indicator.task)]
     if not found:
         return []
     with_them = trial.headline(lambda feature: True)
@@ -84,10 +84,12 @@ class _Strength:
     loss: float
     """Over all prefixes."""
 
-    def gives_away(self, bare: "_Strength") -> bool:
+    def gives_away(self, bare: "_Strength", task: Task) -> bool:
         gain = self.at_first_event - bare.at_first_event
         settles = gain >= SETTLES * (1 - bare.at_first_event)
-        return gain >= SMALLEST_GAIN and (settles or self.loss <= LOSS_LEFT * bare.loss)
+        # An honest column often decides the route, and so much of the next activity.
+        explains = task != "category" and self.loss <= LOSS_LEFT * bare.loss
+        return gain >= SMALLEST_GAIN and (settles or explains)
 
 
 class _Trial:

@@ -17,14 +17,14 @@ class Costs(Settings):
 class ModelSettings(Settings):
     learner: Literal["boosting", "random_forest", "naive_bayes"] = "boosting"
     """The learning algorithm."""
-    trees: int = Field(50, ge=1, le=5000)
-    """The number of trees, for `boosting` and `random_forest`."""
+    trees: int | None = Field(None, ge=1, le=5000)
+    """The number of trees. Without it: from 30 for a small training set to 90 for a large one."""
     leaves: int | None = Field(None, ge=2, le=4096)
-    """The most leaves in a tree. Without it: 24 for `boosting`, 128 for `random_forest`."""
+    """The most leaves in a tree. Without it: 16 to 48 for `boosting`, 128 for `random_forest`."""
     feature_share: float = Field(0.3, gt=0, le=1)
     """The share of the features that a split may choose from."""
-    learning_rate: float = Field(0.09, gt=0, le=1)
-    """How much each tree of `boosting` counts."""
+    learning_rate: float | None = Field(None, gt=0, le=1)
+    """How much each tree of `boosting` counts. Without it: the more trees, the less."""
     smoothing: float = Field(1, gt=0, allow_inf_nan=False)
     """The count that `naive_bayes` adds to everything it counts."""
     prefixes_per_case: int = Field(14, ge=1)

@@ -49,6 +49,8 @@ class Update(Settings):
     """How long `drift` waits after a drift before it trains on the cases since."""
     min_new_cases: int = Field(20, ge=1)
     """A trigger waits until this many cases have been labelled since the last retraining."""
+    cooldown: Span = timedelta(days=7)
+    """The least time from a deployment or retraining to one for drift or accuracy. A rejection doubles it."""
     queue: str | None = Field(None, min_length=1, max_length=256)
     """The Airflow queue of the retrain DAG. Default: `CASEWARD_RETRAIN_QUEUE`, or else Airflow's own."""
     triggers: Triggers = Triggers.model_validate({})

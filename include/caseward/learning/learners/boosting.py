@@ -3,10 +3,12 @@
 import numpy as np
 
 from caseward.learning.learners.protocol import Target
-from caseward.learning.learners.trees import Trees
+from caseward.learning.learners.trees import Trees, tree_count
 from caseward.process.model import ModelSettings
 
 OBJECTIVES = {"yes_no": "binary", "number": "l1", "category": "multiclass"}
+# Absolute error is learned in smaller steps than the others, so it needs more in all.
+TOTAL_RATE = {"yes_no": 4, "number": 6, "category": 4}
 
 
 def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Trees:
@@ -16,8 +18,9 @@ def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Trees:
         settings,
         objective=OBJECTIVES[target.task],
         num_class=target.outputs,
-        num_leaves=settings.leaves or 24,
-        learning_rate=settings.learning_rate,
+        num_leaves=settings.leaves or int(np.clip(np.sqrt(len(matrix) / target.outputs) / 4, 16, 48)),
+        learning_rate=settings.learning_rate
+        or min(TOTAL_RATE[target.task] / tree_count(settings, len(matrix)), 0.5),
         lambda_l2=1 if target.task == "category" else 0.1,
         # Prefixes of one case look alike, so the best cut is often one that picks out single cases.
         extra_trees=True,

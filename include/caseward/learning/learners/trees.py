@@ -12,6 +12,10 @@ from caseward.learning.learners.protocol import Learned
 from caseward.process.model import ModelSettings
 
 
+def tree_count(settings: ModelSettings, rows: int) -> int:
+    return settings.trees or max(round(1.9 * rows ** (1 / 3)), 30)
+
+
 @dataclass(frozen=True)
 class Trees(Learned):
     text: str
@@ -29,7 +33,10 @@ class Trees(Learned):
             "min_data_in_leaf": int(np.clip(len(labels) // 20, 1, 5)),
         } | own
         booster = lightgbm.train(
-            parameters, lightgbm.Dataset(matrix, labels), settings.trees, keep_training_booster=True
+            parameters,
+            lightgbm.Dataset(matrix, labels),
+            tree_count(settings, len(labels)),
+            keep_training_booster=True,
         )
         return cls(booster.model_to_string())
 
