@@ -14,6 +14,7 @@ from caseward.cli import (
     init,
     intervening,
     running,
+    scenarios,
     schema,
     viewing,
 )
@@ -48,3 +49,4 @@ app.command()(schema.schema)
 app.command()(demo.demo)
 app.command()(add_to_airflow.add_to_airflow)
 app.add_typer(db.app, name="db")
+app.add_typer(scenarios.app, name="scenarios")

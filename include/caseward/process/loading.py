@@ -14,7 +14,12 @@ SHAPE = TypeAdapter(Process)
 
 
 def load_process(path: Path) -> Process:
-    return read_settings(path, SHAPE)
+    process = read_settings(path, SHAPE)
+    if process.scenarios:
+        return process.with_scenarios_from(process.folder / process.scenarios)
+    beside = (path.with_name(f"{path.stem}.scenarios.{ending}") for ending in ("yaml", "yml"))
+    found = next(filter(Path.exists, beside), None)
+    return process.with_scenarios_from(found) if found else process
 
 
 def process_files(folder: Path) -> list[Path]:

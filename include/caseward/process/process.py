@@ -4,13 +4,16 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from pydantic import PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
 from caseward.process.columns import Columns
 from caseward.process.complete import WHEN_UNSAID, Complete
 from caseward.process.features import Features
 from caseward.process.model import ModelSettings
+from caseward.process.monitoring import Monitoring
 from caseward.process.predict import Predict
+from caseward.process.retention import Retention
+from caseward.process.scenarios import THRESHOLD, Scenario, load_scenarios
 from caseward.process.settings import Settings
 from caseward.process.source import Source
 from caseward.process.update import Update
@@ -37,8 +40,17 @@ class Process(Settings):
     """How a model is learned."""
     update: Update = Update()
     """How the model is kept up to date."""
+    monitoring: Monitoring = Monitoring()
+    """What is watched, and how readily it raises an alarm."""
+    retention: Retention = Retention()
+    """How long predictions and model versions are kept."""
+    scenarios: Path | None = None
+    """The scenario file. Without it, `<this file's name>.scenarios.yaml` beside this file, if it exists."""
+    scenario_threshold: float = Field(THRESHOLD, ge=1)
+    """The Bayes factor, and the odds against every rival, that a scenario needs to be identified."""
 
     _folder: Path = PrivateAttr()
+    _described: tuple[Scenario, ...] = PrivateAttr(())
 
     def model_post_init(self, context: Any) -> None:
         self._folder = (context or {}).get("folder", Path())
@@ -64,6 +76,16 @@ class Process(Settings):
     def folder(self) -> Path:
         """What the paths in the file are relative to."""
         return self._folder
+
+    @property
+    def described(self) -> tuple[Scenario, ...]:
+        """The scenarios in the scenario file."""
+        return self._described
+
+    def with_scenarios_from(self, path: Path) -> "Process":
+        process = self.model_copy()
+        process._described = load_scenarios(path)
+        return process
 
     @property
     def live_completion(self) -> Complete:
