@@ -10,6 +10,7 @@ from caseward.orchestration import (
     retraining_due,
     run_time,
     sound_processes,
+    source_connection,
     task_store,
     webhook_url,
 )
@@ -40,7 +41,7 @@ def daily_dag(process: Process) -> None:
     def daily() -> None:
         @task
         def ingest_and_validate() -> dict[str, Any]:
-            """Reads new files, validates their rows with Great Expectations, and stores them.
+            """Reads new files or rows, validates them with Great Expectations, and stores them.
 
             Bad rows and bad files do not fail it: see `caseward quarantine` and `caseward batches`.
             A failure means that the source or the database could not be reached.
@@ -48,7 +49,7 @@ def daily_dag(process: Process) -> None:
             from caseward.steps.ingest import ingest, totals
 
             with task_store() as store:
-                return totals(ingest(store, process, run_time(get_current_context())))
+                return totals(ingest(store, process, run_time(get_current_context()), source_connection))
 
         @task
         def update_cases() -> int:
@@ -65,7 +66,7 @@ def daily_dag(process: Process) -> None:
         def score_open_cases() -> int:
             """Appends a prediction for each open case. Returns their number, 0 before the first model.
 
-            If the live model cannot be loaded, run `caseward rollback` or trigger the retrain DAG.
+            If the live model cannot be loaded, it falls back on an earlier one and asks for a retraining.
             """
             from caseward.steps.scoring import score_open_cases
 
@@ -108,10 +109,20 @@ def daily_dag(process: Process) -> None:
             with task_store() as store:
                 return send_alerts(store, process.name, webhook_url())
 
+        @task
+        def prune() -> dict[str, int]:
+            """Deletes what `retention` no longer keeps. While it fails, the database only grows."""
+            from caseward.steps.retention import prune
+
+            with task_store() as store:
+                return prune(store, process)
+
         decision = decide()
         ingest_and_validate() >> update_cases() >> score_open_cases() >> check_triggers() >> decision
         decision >> send_alerts()
         start_retraining(decision)
+        if process.retention.predictions or process.retention.versions:
+            decision >> prune()
 
     daily()
 

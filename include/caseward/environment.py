@@ -1,7 +1,11 @@
 """The environment variables that Caseward reads."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+
+Connections = Callable[[str], str | None]
+"""Finds an Airflow connection by its id, and gives it as a URI or as JSON."""
 
 
 def home() -> Path:
@@ -22,3 +26,8 @@ def retrain_queue() -> str | None:
 
 def slack_webhook_url() -> str | None:
     return os.environ.get("CASEWARD_SLACK_WEBHOOK_URL") or None
+
+
+def connection(name: str) -> str | None:
+    """An Airflow connection, as Airflow itself reads one from the environment."""
+    return os.environ.get(f"AIRFLOW_CONN_{name.upper()}") or None

@@ -1,5 +1,6 @@
 """What the DAG files need from Airflow's side. Parsing imports this, so it stays light."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -88,6 +89,13 @@ def database_url() -> str | None:
     parts |= {name: value for name, value in found.extra_dejson.items() if name in LIBPQ_OPTIONS}
     query = urlencode({name: value for name, value in parts.items() if value}, quote_via=quote)
     return f"postgresql:///{quote(found.schema or '', safe='')}?{query}"
+
+
+def source_connection(name: str) -> str | None:
+    if not (found := _connection(name)):
+        return None
+    fields = ("conn_type", "host", "port", "login", "password", "schema", "extra")
+    return json.dumps({field: getattr(found, field) for field in fields})
 
 
 def webhook_url() -> str | None:

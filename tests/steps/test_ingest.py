@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caseward.errors import UserError
-from caseward.steps.ingest import release
+from caseward.steps.delivery import release
 from caseward.store.quarantine import list_quarantined
 from tests.builders import settings_with
 from tests.desk import Desk, tickets

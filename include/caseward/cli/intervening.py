@@ -52,7 +52,7 @@ def release(
     """Store the good rows of a held batch. They count from the next run."""
     settings = process_named(process)
 
-    from caseward.steps.ingest import release
+    from caseward.steps.delivery import release
 
     with open_store() as store:
         released = release(store, settings, batch)

@@ -28,6 +28,8 @@ class Chunk:
     """Per good row, its line in the file, or its number where the format has no lines."""
     rejected: pd.DataFrame
     """Per bad row: `line`, `reason`, `row` (its text under the source's header) and `key`."""
+    mends: tuple[str, ...] = ()
+    """The keys of the quarantined rows that these rows were exported as."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from caseward.errors import UserError
 from caseward.log.formats import read_raw
+from caseward.log.mending import taken_back
 from caseward.log.naming import absent
 from caseward.log.parsing import Chunk, Parser
 from caseward.log.raw import Hints
@@ -30,7 +32,8 @@ def read_chunks(path: Path, columns: Columns, required: Iterable[str] = ()) -> I
     """
     parser = _parser(path, columns)
     for rows in read_raw(Path(path), _hints(columns, lambda name: True)):
-        chunk = parser.chunk(rows)
+        rows, mends = taken_back(rows)
+        chunk = replace(parser.chunk(rows), mends=mends)
         if len(chunk.events) or len(chunk.rejected):
             yield chunk
     _require(required, parser)

@@ -109,6 +109,12 @@ def as_name(texts: pa.Array) -> pa.Array:
     return rewrite(texts, r"^-?\d+[.,]00?$", replacing(r"[.,]0+$", ""))
 
 
+def stored_ids(texts: list[str], columns: Columns) -> list[str | None]:
+    """Case ids as events have them."""
+    distinct, indices = distinct_texts(pa.array(texts, pa.string()), columns)
+    return as_name(distinct).take(indices).to_pylist()
+
+
 def as_attribute(texts: pa.Array, decimal: str | None) -> pa.Array:
     texts = in_usual_spelling(texts)
     texts = rewrite(texts, r"^\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)$", _in_utc)

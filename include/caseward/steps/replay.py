@@ -12,7 +12,8 @@ from pathlib import Path
 from caseward.errors import UserError
 from caseward.log.reading import Chunk, read_chunks
 from caseward.process import Process
-from caseward.steps.ingest import deliver, file_checksum
+from caseward.steps.delivery import deliver
+from caseward.steps.sources.files import file_checksum
 from caseward.store import batches, cases
 from caseward.store.connection import Store
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from caseward.process import Process
+from caseward.steps.fallback import serving_model
 from caseward.steps.histories import in_pages, load_history
-from caseward.steps.models import attributes_read_by, load_model
+from caseward.steps.models import attributes_read_by
 from caseward.store import cases, predictions, registry
 from caseward.store.connection import Store, Transaction
 
@@ -19,7 +20,9 @@ def score(tx: Transaction, process: Process) -> int:
     live = registry.live_version(tx)
     if live is None or live.question != process.question or predictions.is_scored(tx, live.version):
         return 0
-    model = load_model(tx, live)
+    if not (serving := serving_model(tx, process)):
+        return 0
+    live, model = serving
     scoring_id = predictions.open_scoring(tx, live.version)
     open_ids = cases.open_case_ids(tx)
     for page in in_pages(open_ids):

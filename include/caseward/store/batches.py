@@ -1,4 +1,4 @@
-"""Deliveries: which files were seen, and what became of each."""
+"""Deliveries, and what became of each."""
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -21,27 +21,6 @@ class Batch:
     rejected: int = 0
 
 
-def settled_files(tx: Transaction, reading: str) -> dict[str, str]:
-    """The stamp of each file that there is no reason to open again while it keeps that stamp."""
-    rows = tx.rows(
-        """SELECT path, stamp FROM seen_files JOIN batches USING (process_id, checksum)
-        WHERE process_id = %(process)s
-          AND (status = 'stored' OR status <> 'superseded' AND reading = %(reading)s)""",
-        reading=reading,
-    )
-    return {row["path"]: row["stamp"] for row in rows}
-
-
-def remember_file(tx: Transaction, path: str, stamp: str, checksum: str) -> None:
-    tx.execute(
-        """INSERT INTO seen_files VALUES (%(process)s, %(path)s, %(stamp)s, %(checksum)s)
-        ON CONFLICT (process_id, path) DO UPDATE SET stamp = excluded.stamp, checksum = excluded.checksum""",
-        path=path,
-        stamp=stamp,
-        checksum=checksum,
-    )
-
-
 def is_settled(tx: Transaction, checksum: str, reading: str) -> bool:
     """Whether this content was stored, or was refused under the same settings."""
     return tx.value(
@@ -53,21 +32,47 @@ def is_settled(tx: Transaction, checksum: str, reading: str) -> bool:
 
 
 def open_batch(tx: Transaction, file: str, checksum: str, reading: str, as_of: datetime) -> Batch:
-    """A new batch. It takes the place of an earlier, refused reading of the same content."""
-    batch_id = tx.value(
-        """WITH refused AS (
-            UPDATE batches SET status = 'superseded'
-            WHERE process_id = %(process)s AND checksum = %(checksum)s RETURNING id
-        ), unheld AS (DELETE FROM held_events WHERE batch_id IN (SELECT id FROM refused)
-        ), cleared AS (DELETE FROM quarantine WHERE batch_id IN (SELECT id FROM refused))
-        INSERT INTO batches (process_id, as_of, file, checksum, reading, status)
-        VALUES (%(process)s, %(as_of)s, %(file)s, %(checksum)s, %(reading)s, 'stored') RETURNING id""",
-        as_of=as_of,
-        file=file,
+    """A new batch, or an earlier, refused reading of the same content begun afresh."""
+    values = {"as_of": as_of, "file": file, "checksum": checksum, "reading": reading}
+    if earlier := refused(tx, checksum, held_too=True):
+        _empty(tx, earlier)
+        sql = """UPDATE batches SET file = %(file)s, reading = %(reading)s, status = 'stored'
+            WHERE id = %(id)s RETURNING id"""
+        return Batch(tx.value(sql, id=earlier[0], **values), file, as_of)
+    sql = """INSERT INTO batches (process_id, as_of, file, checksum, reading, status)
+        VALUES (%(process)s, %(as_of)s, %(file)s, %(checksum)s, %(reading)s, 'stored') RETURNING id"""
+    return Batch(tx.value(sql, **values), file, as_of)
+
+
+def refused(tx: Transaction, checksum: str, held_too: bool) -> list[int]:
+    return tx.column(
+        """SELECT id FROM batches WHERE process_id = %(process)s AND checksum = %(checksum)s
+          AND (status = 'unreadable' OR status = 'held' AND %(held_too)s)""",
         checksum=checksum,
-        reading=reading,
+        held_too=held_too,
     )
-    return Batch(batch_id, file, as_of)
+
+
+def supersede(tx: Transaction, batch_id: int) -> bool:
+    """Withdraws a refused batch and its alert. Returns whether that alert had been sent."""
+    _empty(tx, [batch_id])
+    return tx.value(
+        """UPDATE batches SET status = 'superseded' WHERE id = %(id)s;
+        WITH withdrawn AS (
+            DELETE FROM alerts WHERE process_id = %(process)s AND key LIKE %(key)s RETURNING delivery
+        ) SELECT EXISTS (SELECT FROM withdrawn WHERE delivery = 'sent')""",
+        id=batch_id,
+        key=f"batch {batch_id} %",
+    )
+
+
+def delete_batch(tx: Transaction, batch_id: int) -> None:
+    tx.execute("DELETE FROM batches WHERE id = %(id)s", id=batch_id)
+
+
+def _empty(tx: Transaction, batch_ids: list[int]) -> None:
+    for table in ("held_events", "quarantine"):
+        tx.execute(f"DELETE FROM {table} WHERE batch_id = ANY(%(ids)s)", ids=batch_ids)
 
 
 def save_batch(tx: Transaction, batch: Batch) -> None:

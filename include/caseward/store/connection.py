@@ -21,6 +21,8 @@ SESSION = """
 SET LOCAL search_path = caseward; SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO';
 SET LOCAL jit = off
 """
+# SQLSTATEs: connection, read-only, deadlock, resources, locks, shutdown, disk, damage, rights.
+SERVER_FAULTS = ("08", "25006", "40", "53", "55", "57", "58", "XX", "42501")
 
 
 @dataclass
@@ -81,7 +83,8 @@ class Store:
         except psycopg2.OperationalError as error:
             problem = " ".join(str(error).split())
             raise Unreachable(f"the database cannot be reached; check its URL: {problem}") from None
-        migrate(self._connection, url)
+        with _explained():
+            migrate(self._connection, url)
 
     def __enter__(self) -> Self:
         return self
@@ -98,7 +101,7 @@ class Store:
     @contextmanager
     def beside(self, name: str, lock: str = "") -> Iterator[Transaction]:
         """A transaction that may write while a step runs, as the outbox must."""
-        with self._connection, self._connection.cursor(cursor_factory=RealDictCursor) as cursor:
+        with self._cursor() as cursor:
             tx = Transaction(cursor, State(name))
             find = f"{SESSION}; SELECT * FROM processes WHERE name = %(name)s {lock}"
             while not (row := tx.row(find, name=name)):
@@ -109,12 +112,32 @@ class Store:
     @contextmanager
     def reading(self, name: str) -> Iterator[Transaction]:
         """One consistent view, which waits for no step."""
-        with self._connection, self._connection.cursor(cursor_factory=RealDictCursor) as cursor:
+        with self._cursor() as cursor:
             tx = Transaction(cursor, State(name))
             tx.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {SESSION}")
             if row := tx.row("SELECT * FROM processes WHERE name = %(name)s", name=name):
                 tx.state = State(**row)
             yield tx
+
+    @contextmanager
+    def _cursor(self) -> Iterator[RealDictCursor]:
+        with _explained(), self._connection, self._connection.cursor(cursor_factory=RealDictCursor) as cursor:
+            yield cursor
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turns the failures that are the server's, and no fault of the program, into messages."""
+    try:
+        yield
+    except Exception as error:
+        cause = getattr(error, "orig", error)  # A migration's errors come wrapped.
+        if not isinstance(cause, psycopg2.Error) or not (cause.pgcode or "08").startswith(SERVER_FAULTS):
+            raise
+        problem = cause.diag.message_primary or "the connection was lost"
+        raise Unreachable(
+            f"the database failed: {problem}. The step was undone; mend the cause and run it again"
+        ) from None
 
 
 def database_url(given: str | None = None) -> str:

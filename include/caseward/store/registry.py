@@ -78,7 +78,9 @@ def latest_version(tx: Transaction) -> Version | None:
 def update_times(tx: Transaction) -> list[datetime]:
     """The start of the newest case that each version knew, the oldest first."""
     return tx.column(
-        f"SELECT DISTINCT newest_case_at FROM ({USABLE}) usable ORDER BY 1", question=tx.state.question
+        f"""SELECT newest_case_at FROM ({USABLE}) usable UNION SELECT newest_case_at FROM pruned_versions
+        WHERE process_id = %(process)s AND question = %(question)s ORDER BY 1""",
+        question=tx.state.question,
     )
 
 
@@ -107,6 +109,13 @@ def version_live_before(tx: Transaction, number: int) -> int | None:
         ORDER BY id DESC LIMIT 1""",
         question=tx.state.question,
         number=number,
+    )
+
+
+def versions_that_were_live(tx: Transaction) -> list[int]:
+    """The most recently live first."""
+    return tx.column(
+        "SELECT version FROM deployments WHERE process_id = %(process)s GROUP BY version ORDER BY max(id) DESC"
     )
 
 

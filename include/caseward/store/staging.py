@@ -7,7 +7,10 @@ from datetime import datetime
 
 import pandas as pd
 
+from caseward.errors import UserError
 from caseward.log.reading import Chunk
+from caseward.log.values import stored_ids
+from caseward.process.columns import Columns
 from caseward.store.connection import Transaction
 from caseward.store.frames import copy_in
 
@@ -17,20 +20,21 @@ ROLES = ["case", "activity", "time"]
 
 @contextmanager
 def staging(tx: Transaction) -> Iterator[None]:
-    """Makes the staging tables. An error inside undoes what was staged, and nothing else."""
+    """Makes the staging tables. A user's mistake inside undoes what was staged, and nothing else."""
     tx.execute(
         """SAVEPOINT staging;
         CREATE TEMP TABLE staged (LIKE events INCLUDING DEFAULTS) ON COMMIT DROP;
-        CREATE TEMP TABLE staged_bad (LIKE quarantine) ON COMMIT DROP"""
+        CREATE TEMP TABLE staged_bad (LIKE quarantine) ON COMMIT DROP;
+        CREATE TEMP TABLE matches (stored_key uuid, staged_key uuid) ON COMMIT DROP"""
     )
     try:
         yield
-    except Exception:
+    except UserError:
         tx.execute("ROLLBACK TO SAVEPOINT staging")
         raise
 
 
-def stage(tx: Transaction, batch_id: int, chunk: Chunk) -> None:
+def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns) -> None:
     owner = {"process_id": tx.state.id, "batch_id": batch_id}
     if len(chunk.events):
         good = chunk.events[ROLES].rename(columns={"case": "case_id"}).reset_index(drop=True)
@@ -39,8 +43,16 @@ def stage(tx: Transaction, batch_id: int, chunk: Chunk) -> None:
         )
         copy_in(tx, "staged", good)
     if len(chunk.rejected):
-        content = [json.dumps(row) for row in chunk.rejected["row"]]
-        copy_in(tx, "staged_bad", chunk.rejected[["key", "line", "reason"]].assign(content=content, **owner))
+        rows = chunk.rejected["row"]
+        bad = chunk.rejected[["key", "line", "reason"]].assign(
+            content=list(map(json.dumps, rows)), case_id=_case_ids(rows, columns), **owner
+        )
+        copy_in(tx, "staged_bad", bad)
+
+
+def _case_ids(rows: pd.Series, columns: Columns) -> list[str | None]:
+    headings = [name for name in set().union(*rows) if columns.in_frame(name) == "case"]
+    return stored_ids([next((row[name] for name in headings if name in row), "") for row in rows], columns)
 
 
 def _attributes(events: pd.DataFrame) -> list[str] | str:
@@ -58,7 +70,7 @@ def stage_held(tx: Transaction, batch_id: int) -> None:
     )
 
 
-def reject_clashing_ids(tx: Transaction) -> int:
+def reject_clashing_ids(tx: Transaction, columns: Columns) -> int:
     """Of the staged rows that share an id, keeps the last. Those that differ from it are bad."""
     return tx.execute(
         f"""WITH last AS (SELECT DISTINCT ON (key) * FROM staged ORDER BY key, arrival DESC),
@@ -70,14 +82,41 @@ def reject_clashing_ids(tx: Transaction) -> int:
         INSERT INTO staged_bad
         SELECT process_id, batch_id, md5(key || {CONTENT.format("earlier")}::text), line,
             'line ' || kept || ' has the same id and other values, and was kept',
-            jsonb_build_object('case', case_id, 'activity', activity, 'time', time) || attributes
-        FROM earlier WHERE differs"""
+            jsonb_build_object(%(case)s, case_id, %(activity)s, activity, %(time)s, time) || attributes,
+            case_id
+        FROM earlier WHERE differs""",
+        **columns.roles,
     )
 
 
 def quarantine_staged(tx: Transaction) -> int:
     """The number of bad rows that were not in quarantine already."""
-    return tx.execute("INSERT INTO quarantine SELECT * FROM staged_bad ON CONFLICT DO NOTHING")
+    return tx.execute(
+        """DELETE FROM staged_bad USING settled_rows s
+        WHERE (s.process_id, s.key) = (staged_bad.process_id, staged_bad.key);
+        INSERT INTO quarantine SELECT * FROM staged_bad ON CONFLICT DO NOTHING"""
+    )
+
+
+def count_unaccepted(tx: Transaction) -> int:
+    """The staged bad rows, less those that came with an earlier batch that was stored all the same."""
+    return tx.value(
+        """SELECT count(*) FROM staged_bad s WHERE NOT EXISTS (
+            SELECT FROM quarantine q JOIN batches b ON b.id = q.batch_id
+            WHERE (q.process_id, q.key) = (s.process_id, s.key)
+              AND b.id <> s.batch_id AND b.status = 'stored')"""
+    )
+
+
+def held_batches_within_staged(tx: Transaction, name: str) -> list[int]:
+    """Held batches of this name whose good rows have all come again: the file has been corrected."""
+    return tx.column(
+        """SELECT batch_id FROM held_events h
+        WHERE batch_id = ANY(ARRAY(
+            SELECT id FROM batches WHERE process_id = %(process)s AND status = 'held' AND file = %(name)s))
+        GROUP BY batch_id HAVING bool_and(key IN (SELECT key FROM staged))""",
+        name=name,
+    )
 
 
 def commonest_fault(tx: Transaction) -> str:
@@ -92,22 +131,33 @@ def hold_staged(tx: Transaction) -> None:
 
 
 def correct_from_staged(tx: Transaction, as_of: datetime) -> int:
-    """Gives stored events the values that the same id now has. The old values are kept aside."""
-    return tx.execute(
-        f"""WITH old AS (
-            SELECT events.* FROM staged JOIN events USING (process_id, key)
-            WHERE {CONTENT.format("events")} <> {CONTENT.format("staged")}
-        ), kept AS (INSERT INTO replaced_events SELECT * FROM old
+    """Gives stored events the values of the rows that match them, and keeps the old values aside.
+
+    A column that the delivery lacks keeps its value.
+    """
+    return tx.value(
+        f"""WITH matched AS MATERIALIZED (
+            SELECT e::events AS old, s.key, s.case_id, s.activity, s.time, s.batch_id, s.line,
+                e.attributes || s.attributes AS attributes
+            FROM matches JOIN staged s ON s.key = staged_key, LATERAL (
+                SELECT * FROM events WHERE process_id = %(process)s AND key = stored_key OFFSET 0) e
+        ), changed AS MATERIALIZED (
+            SELECT * FROM matched m WHERE {CONTENT.format("(old)")} <> {CONTENT.format("m")}
+        ), kept AS (INSERT INTO replaced_events SELECT (old).* FROM changed
         ), marked AS (
             INSERT INTO stale_cases
-            SELECT process_id, case_id, %(as_of)s FROM old UNION
-            SELECT process_id, staged.case_id, greatest(staged.time, %(as_of)s)
-            FROM staged JOIN old USING (process_id, key)
+            SELECT %(process)s, (old).case_id, %(as_of)s FROM changed UNION
+            SELECT %(process)s, case_id, greatest(time, %(as_of)s) FROM changed
+        ), corrected AS (
+            UPDATE events e SET (key, case_id, activity, time, attributes, batch_id, line) =
+                (c.key, c.case_id, c.activity, c.time, c.attributes, c.batch_id, c.line)
+            FROM changed c WHERE e.process_id = %(process)s AND e.key = (c.old).key
+        ), renamed AS (
+            UPDATE events e SET key = m.key FROM matched m
+            WHERE e.process_id = %(process)s AND e.key = (m.old).key AND m.key <> (m.old).key
+              AND {CONTENT.format("(old)")} = {CONTENT.format("m")}
         )
-        UPDATE events SET (case_id, activity, time, attributes, batch_id, line) =
-            (staged.case_id, staged.activity, staged.time, staged.attributes, staged.batch_id, staged.line)
-        FROM staged JOIN old USING (process_id, key)
-        WHERE events.process_id = staged.process_id AND events.key = staged.key""",
+        SELECT count(*) FROM changed""",
         as_of=as_of,
     )
 

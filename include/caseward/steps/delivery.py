@@ -1,0 +1,122 @@
+"""One batch from any source: stored whole, or held whole."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from caseward.alerts.alert import Alert
+from caseward.errors import UserError
+from caseward.log.reading import Chunk
+from caseward.process import Process
+from caseward.store import batches, erasure, matching, outbox, quarantine, staging
+from caseward.store.batches import Batch
+from caseward.store.connection import Store, Transaction
+
+
+@dataclass(frozen=True)
+class Delivery:
+    name: str
+    checksum: str
+    """A delivery takes the place of a refused one with the same checksum."""
+    chunks: Iterable[Chunk]
+    same_by: Sequence[str] | None = None
+    """Attributes that tell apart rows of one case, activity and time, if the source knows of any."""
+
+
+def deliver(
+    tx: Transaction, process: Process, name: str, checksum: str, chunks: Iterable[Chunk], as_of: datetime
+) -> Batch | None:
+    """None if this content has been dealt with before."""
+    if batches.is_settled(tx, checksum, reading_of(process)):
+        return None
+    return take(tx, process, Delivery(name, checksum, chunks), as_of)[0]
+
+
+def take(tx: Transaction, process: Process, delivery: Delivery, as_of: datetime) -> tuple[Batch, bool]:
+    """The batch, and whether it brought anything new."""
+    batch = batches.open_batch(tx, delivery.name, delivery.checksum, reading_of(process), as_of)
+    try:
+        with staging.staging(tx):
+            newly_bad = _validate_and_store(tx, process, batch, delivery)
+    except UserError as error:
+        batch, newly_bad = Batch(batch.id, delivery.name, as_of, "unreadable", str(error)), 0
+    batches.save_batch(tx, batch)
+    if batch.status != "stored":
+        outbox.raise_alert(tx, _held_alert(process, batch))
+    return batch, bool(batch.status != "stored" or batch.stored or batch.corrected or newly_bad)
+
+
+def release(store: Store, process: Process, batch_id: int) -> Batch:
+    """Stores the good rows of a held batch. Its bad rows stay in quarantine."""
+    with store.changing(process.name) as tx, staging.staging(tx):
+        batch = batches.find_batch(tx, batch_id)
+        if batch is None or batch.status != "held":
+            raise UserError(f"{process.name} has no held batch {batch_id}; `caseward batches` lists them")
+        staging.stage_held(tx, batch_id)
+        _store(tx, process, batch, None)
+        batches.save_batch(tx, batch)
+        return batch
+
+
+def supersede(tx: Transaction, batch_ids: Iterable[int], name: str, as_of: datetime) -> None:
+    """Withdraws refused batches. Whoever was told of one hears that it is over."""
+    for batch_id in batch_ids:
+        if batches.supersede(tx, batch_id):
+            title = f"{name} was delivered again, and replaces the held batch {batch_id}"
+            outbox.raise_alert(
+                tx, Alert(f"replaced batch {batch_id}", as_of, "batch_replaced", "info", title)
+            )
+
+
+def reading_of(process: Process) -> str:
+    """A refused file is read again when these settings change."""
+    settings = process.columns.model_dump_json(exclude_defaults=True) + str(process.source.hold_above)
+    return hashlib.sha256(settings.encode()).hexdigest()[:16]
+
+
+def _validate_and_store(tx: Transaction, process: Process, batch: Batch, delivery: Delivery) -> int:
+    """Returns the number of bad rows that were not known before."""
+    mended: set[str] = set()
+    still_bad: set[str] = set()
+    for chunk in delivery.chunks:
+        staging.stage(tx, batch.id, chunk, process.columns)
+        batch.rows += len(chunk.events) + len(chunk.rejected)
+        batch.rejected += len(chunk.rejected)
+        mended.update(chunk.mends)
+        still_bad.update(chunk.rejected["key"] if chunk.mends else ())
+    erasure.drop_forgotten_from_staged(tx)
+    if process.columns.id:
+        batch.rejected += staging.reject_clashing_ids(tx, process.columns)
+    supersede(tx, staging.held_batches_within_staged(tx, batch.file), batch.file, batch.as_of)
+    quarantine.settle(tx, list(mended - still_bad))
+    newly_bad = staging.quarantine_staged(tx)
+    if not mended and staging.count_unaccepted(tx) > process.source.hold_above * batch.rows:
+        staging.hold_staged(tx)
+        batch.status = "held"
+        batch.reason = (
+            f"{batch.rejected:,} of {batch.rows:,} rows are bad, such as {staging.commonest_fault(tx)}"
+        )
+    else:
+        _store(tx, process, batch, delivery.same_by)
+    return newly_bad
+
+
+def _store(tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None) -> None:
+    if process.columns.id:
+        matching.match_by_id(tx)
+    else:
+        matching.match_by_content(tx, same_by)
+    batch.status = "stored"
+    batch.corrected = staging.correct_from_staged(tx, batch.as_of)
+    batch.stored = staging.store_staged(tx, batch.as_of)
+    batch.duplicates = batch.rows - batch.rejected - batch.corrected - batch.stored
+
+
+def _held_alert(process: Process, batch: Batch) -> Alert:
+    advice = "Correct it, or `columns` in the process file; the next run reads it again."
+    if batch.status == "held":
+        advice += f" To take its good rows as they are: caseward release {process.name} {batch.id}"
+    title = f"{batch.file} was held, and none of it was stored"
+    key = f"batch {batch.id} {reading_of(process)}"
+    return Alert(key, batch.as_of, "held_batch", "warning", title, [batch.reason or "", advice])

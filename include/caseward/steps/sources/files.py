@@ -1,0 +1,127 @@
+"""Files that match a pattern. They are left where they are, and may still be growing."""
+
+import glob
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from caseward.environment import Connections
+from caseward.errors import UserError
+from caseward.log.reading import Chunk, read_chunks
+from caseward.process import Process
+from caseward.steps.delivery import Delivery, deliver, reading_of, supersede, take
+from caseward.steps.sources import growing
+from caseward.store import batches, seen_files
+from caseward.store.batches import Batch
+from caseward.store.connection import Store, Transaction
+from caseward.store.seen_files import SeenFile
+
+# What editors and copying programs call a file that is not finished.
+UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "~")
+
+
+class NotYet(Exception):
+    """Undoes the reading of a file that is being written."""
+
+
+def take_in(store: Store, process: Process, as_of: datetime, connections: Connections) -> list[Batch]:
+    with store.reading(process.name) as tx:
+        settled = seen_files.settled(tx, reading_of(process))
+    taken = []
+    for path in _source_files(process):
+        if (stamp := _stamp(path)) is None or settled.get(str(path)) == stamp:
+            continue
+        try:
+            with store.changing(process.name) as tx:
+                taken.append(_take_whole(tx, process, path, stamp, as_of))
+        except NotYet:
+            with suppress(NotYet), store.changing(process.name) as tx:
+                taken.append(_take_beginning(tx, process, path, as_of))
+    return [batch for batch in taken if batch]
+
+
+def deliver_by_hand(store: Store, process: Process, path: Path, as_of: datetime) -> Batch:
+    with store.changing(process.name) as tx:
+        delivery = Delivery(path.name, file_checksum(path), read_chunks(path, process.columns))
+        # Its events are due as of the last run, since the next one may be at any time after that.
+        batch, _ = take(tx, process, delivery, tx.state.clock or as_of)
+        if batch.status == "unreadable":
+            raise UserError(batch.reason)
+        return batch
+
+
+def file_checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        # The reader will say why, and the other files are still taken in.
+        return f"unopened {path} {_stamp(path)}"
+
+
+def _take_whole(tx: Transaction, process: Process, path: Path, stamp: str, as_of: datetime) -> Batch | None:
+    unended = growing.is_unended_text(path)
+    if unended and growing.has_writer(path):
+        raise NotYet
+    seen, earlier = SeenFile(str(path), stamp, file_checksum(path)), seen_files.find(tx, str(path))
+    if earlier and earlier.checksum == seen.checksum:
+        seen.unended_line = earlier.unended_line
+    elif earlier:
+        _take_back(tx, path, earlier, as_of)
+
+    def chunks() -> Iterator[Chunk]:
+        for chunk in read_chunks(path, process.columns):
+            seen.unended_line = _last_line(chunk) if unended else None
+            yield chunk
+
+    batch = deliver(tx, process, path.name, seen.checksum, chunks(), as_of)
+    if _stamp(path) != stamp or (batch and batch.status != "stored" and growing.has_writer(path)):
+        raise NotYet
+    seen_files.remember(tx, seen)
+    return batch
+
+
+def _take_back(tx: Transaction, path: Path, earlier: SeenFile, as_of: datetime) -> None:
+    """Undoes what came of the file's earlier content, as far as that has turned out to be unfinished."""
+    following = growing.byte_after(path, int(earlier.stamp.partition(":")[0]), earlier.checksum)
+    supersede(tx, batches.refused(tx, earlier.checksum, held_too=bool(following)), path.name, as_of)
+    if earlier.unended_line and following not in (b"", b"\r", b"\n"):
+        seen_files.retract_last_row(tx, earlier, as_of)
+
+
+def _take_beginning(tx: Transaction, process: Process, path: Path, as_of: datetime) -> Batch | None:
+    """From a copy, which stands still: a log that is written all day must be read too."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            copy = Path(shutil.copyfile(path, Path(folder) / path.name))
+        except FileNotFoundError:
+            return None
+        growing.cut_to_whole_lines(copy)
+        batch = deliver(
+            tx, process, path.name, file_checksum(copy), read_chunks(copy, process.columns), as_of
+        )
+    if batch and batch.status != "stored":
+        raise NotYet
+    return batch
+
+
+def _last_line(chunk: Chunk) -> int:
+    return int(max([*chunk.lines[-1:], *chunk.rejected["line"].tail(1)]))
+
+
+def _source_files(process: Process) -> list[Path]:
+    names = glob.glob(process.source.files, root_dir=process.folder, recursive=True)  # noqa: PTH207
+    paths = (process.folder.absolute() / name for name in sorted(names) if not name.endswith(UNFINISHED))
+    return [path for path in paths if path.is_file() and not path.name.startswith("~$")]
+
+
+def _stamp(path: Path) -> str | None:
+    try:
+        facts = path.stat()
+    except FileNotFoundError:
+        return None
+    return f"{facts.st_size}:{facts.st_mtime_ns}:{facts.st_ctime_ns}"

@@ -1,0 +1,43 @@
+"""A table or a query. Each run reads from a little before where the last one ended."""
+
+import hashlib
+from datetime import datetime
+from functools import partial
+
+from caseward.environment import Connections
+from caseward.errors import UserError
+from caseward.log.parsing import Parser
+from caseward.process import Process
+from caseward.steps.delivery import Delivery, take
+from caseward.store import batches, cursors
+from caseward.store.batches import Batch
+from caseward.store.connection import Store
+from caseward.store.foreign.address import connected
+from caseward.store.foreign.table import SourceTable
+
+
+def take_in(store: Store, process: Process, as_of: datetime, connections: Connections) -> list[Batch]:
+    settings, columns = process.source.sql, process.columns
+    assert settings is not None
+    cursor = settings.cursor or columns.time
+    name = settings.table or "the query"
+    read = (settings.connection, settings.table, settings.query, cursor)
+    source = hashlib.sha256(repr(read).encode()).hexdigest()[:16]
+
+    with store.changing(process.name) as tx, connected(settings, process.folder, connections) as connection:
+        table = SourceTable(connection, settings, cursor)
+        following, position = table.next_position(as_of), cursors.position_of(tx, source)
+        if position and (not following or following.kind != position.kind or table.has_late_rows(position)):
+            position = None
+        parser = Parser(name, columns, partial(table.read, None))
+        # Rows that share a cursor value are always read together, so a missing one has changed.
+        same_by = [columns.in_frame(column) for column in table.primary_key or [cursor]]
+        delivery = Delivery(name, source, map(parser.chunk, table.read(position)), same_by)
+        batch, is_news = take(tx, process, delivery, as_of)
+        if batch.status == "unreadable":
+            raise UserError(f"source.sql: {batch.reason}")
+        if following and batch.status == "stored":
+            cursors.save_position(tx, source, following)
+        if not is_news:
+            batches.delete_batch(tx, batch.id)
+        return [batch] if is_news else []

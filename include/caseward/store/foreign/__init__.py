@@ -1,0 +1,1 @@
+"""The user's own database, which is only ever read."""

@@ -1,0 +1,58 @@
+"""What each path held when it was last read."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from caseward.store.connection import Transaction
+
+
+@dataclass
+class SeenFile:
+    path: str
+    stamp: str
+    """Its size, then its times of change."""
+    checksum: str
+    unended_line: int | None = None
+    """The line of its last row, if no line end follows that."""
+
+
+def settled(tx: Transaction, reading: str) -> dict[str, str]:
+    """The stamp of each file that there is no reason to open again while it keeps that stamp."""
+    rows = tx.rows(
+        """SELECT path, stamp FROM seen_files JOIN batches USING (process_id, checksum)
+        WHERE process_id = %(process)s
+          AND (status = 'stored' OR status <> 'superseded' AND reading = %(reading)s)""",
+        reading=reading,
+    )
+    return {row["path"]: row["stamp"] for row in rows}
+
+
+def find(tx: Transaction, path: str) -> SeenFile | None:
+    row = tx.row(
+        """SELECT path, stamp, checksum, unended_line FROM seen_files
+        WHERE process_id = %(process)s AND path = %(path)s""",
+        path=path,
+    )
+    return SeenFile(**row) if row else None
+
+
+def remember(tx: Transaction, file: SeenFile) -> None:
+    tx.execute(
+        """INSERT INTO seen_files VALUES (%(process)s, %(path)s, %(stamp)s, %(checksum)s, %(unended_line)s)
+        ON CONFLICT (process_id, path) DO UPDATE
+        SET stamp = excluded.stamp, checksum = excluded.checksum, unended_line = excluded.unended_line""",
+        **asdict(file),
+    )
+
+
+def retract_last_row(tx: Transaction, file: SeenFile, as_of: datetime) -> None:
+    """The row went on after the file was read, so what was made of it is wrong."""
+    from_that_row = """process_id = %(process)s AND line = %(unended_line)s AND batch_id IN (
+        SELECT id FROM batches WHERE process_id = %(process)s AND checksum = %(checksum)s)"""
+    tx.execute(
+        f"""DELETE FROM quarantine WHERE {from_that_row};
+        WITH retracted AS (DELETE FROM events WHERE {from_that_row} RETURNING process_id, case_id)
+        INSERT INTO stale_cases SELECT *, %(as_of)s FROM retracted""",
+        as_of=as_of,
+        **asdict(file),
+    )

@@ -1,0 +1,226 @@
+"""Faults in a run that retrains. Each run is a forked process, which spares it the imports."""
+
+import gzip
+import json
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from contextlib import closing, contextmanager
+
+import psycopg2
+import pytest
+
+from caseward.cli import main
+from caseward.steps.deployments import set_pin
+from caseward.store.connection import Store
+from caseward.store.embedded import Cluster
+from caseward.store.embedded.backup import back_up, restore
+from caseward.store.fits import checksum_of
+from caseward.store.outbox import list_alerts
+from tests.builders import day
+from tests.desk import LEARNING, Desk, contents, query, tickets
+
+pytestmark = pytest.mark.slow
+STEPS = ["ingest", "update_cases", "score_open_cases", "check_triggers", "decide"]
+STAGES = ["select", "train", "evaluate", "deploy"]
+
+
+class Site:
+    """A server of its own, with a database in which version 1 is live and a file waits."""
+
+    def __init__(self, folder):
+        self.cluster = Cluster(folder / "home", durable=False)
+        self.desk = Desk(folder / "desk", self.cluster.url("prepared")).configure(**LEARNING)
+        log = tickets(days=45)
+        with self.desk.store:
+            self.desk.deliver("1.csv", log[log["time"] <= day(25)])
+            assert self.desk.run(25).deployed == 1
+        self.desk.deliver("2.csv", log.to_csv(index=False) + "T1,New,never,easy\n")
+        undisturbed = self.copy()
+        assert self.run(undisturbed) == (0, "")
+        self.expected = state(undisturbed)
+        assert live(undisturbed) == 2
+
+    def administer(self, sql):
+        with closing(psycopg2.connect(self.cluster.url("postgres"))) as connection:
+            connection.autocommit = True
+            connection.cursor().execute(sql)
+
+    def copy(self, options=""):
+        name = f"copy_{uuid.uuid4().hex}"
+        self.administer(f"CREATE DATABASE {name} TEMPLATE prepared {options}")
+        return self.cluster.url(name)
+
+    def start(self, url, before_commit=lambda step: None, on=40):
+        errors = self.desk.folder / f"{uuid.uuid4()}.log"
+
+        def run():
+            os.environ["CASEWARD_DATABASE_URL"] = url
+            os.environ.pop("CASEWARD_SLACK_WEBHOOK_URL", None)
+            sys.argv = ["caseward", "run", str(self.desk.file), "--as-of", day(on).isoformat()]
+            sys.stderr = errors.open("w", buffering=1)
+            changing, steps = Store.changing, iter(STEPS + STAGES)
+
+            @contextmanager
+            def interrupted(store, name):
+                with changing(store, name) as tx:
+                    yield tx
+                    before_commit(next(steps, None))
+
+            Store.changing = interrupted
+            main()
+
+        process = multiprocessing.get_context("fork").Process(target=run)
+        process.start()
+        return process, errors
+
+    def run(self, *arguments, **options):
+        return finish(*self.start(*arguments, **options))
+
+    def assert_recovers(self, url):
+        assert_serving(url, 1)
+        assert self.run(url) == (0, "")
+        assert state(url) == self.expected
+
+
+def finish(process, errors):
+    process.join()
+    return process.exitcode, errors.read_text()
+
+
+def state(url):
+    others = {
+        "alerts": "SELECT kind, title FROM alerts ORDER BY id",
+        "batches": "SELECT file, status, stored, duplicates, rejected FROM batches ORDER BY id",
+        "fits": "SELECT checksum FROM fits ORDER BY id",
+        "totals": "SELECT clock, events, cases, (SELECT count(*) FROM quarantine) FROM processes",
+    }
+    return contents(url, "tickets") | {name: query(url, sql) for name, sql in others.items()}
+
+
+def live(url):
+    return query(url, "SELECT version FROM report_models WHERE deployed")[0][0]
+
+
+def assert_serving(url, version):
+    assert live(url) == version
+    assert query(url, "SELECT DISTINCT model FROM report_predictions WHERE model >= %s", version) == [
+        (version,)
+    ]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    try:
+        yield Site(folder)
+    finally:
+        Cluster(folder / "home").stop()
+
+
+@pytest.mark.parametrize("fatal", STEPS + STAGES)
+def test_kill_9_with_a_steps_work_done_and_not_committed(site, fatal):
+    url = site.copy()
+    status, _ = site.run(url, lambda step: step == fatal and os.kill(os.getpid(), signal.SIGKILL))
+    assert status == -signal.SIGKILL
+    site.assert_recovers(url)
+
+
+@pytest.mark.parametrize("fatal", ["ingest", "deploy"])
+def test_postgresql_restarts_in_mid_transaction(site, fatal):
+    url = site.copy()
+    status, message = site.run(
+        url, lambda step: step == fatal and (site.cluster.stop(), site.cluster.start())
+    )
+    assert (status, "Traceback" in message) == (2, False)
+    assert "the database failed" in message
+    site.assert_recovers(url)
+
+
+@pytest.fixture
+def small_disk(site):
+    disk = site.cluster.folder / "disk"
+    disk.mkdir()
+    owner = site.cluster.data.stat().st_uid
+    mount = ["mount", "-t", "tmpfs", "-o", f"size=32m,mode=0700,uid={owner}", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("a tmpfs cannot be mounted; that needs root")
+    yield disk
+    site.cluster.stop()
+    subprocess.run(["umount", disk], check=True)
+
+
+def test_two_schedulers_at_once(site):
+    url = site.copy()
+    assert [finish(*run) for run in [site.start(url), site.start(url)]] == [(0, "")] * 2
+    assert state(url) == site.expected
+
+
+def test_a_backup_restores_to_a_store_that_goes_on_alike(site, tmp_path):
+    back_up(site.copy(), tmp_path / "backup", site.cluster.downloads)
+    restore(url := site.cluster.url("restored"), tmp_path / "backup", site.cluster.downloads)
+    site.assert_recovers(url)
+
+
+def rewrite_fit(url, change):
+    [(fit, content)] = query(url, "SELECT id, content FROM fits ORDER BY id DESC LIMIT 1")
+    stored = json.loads(gzip.decompress(content))
+    content = gzip.compress(json.dumps(stored | change(stored)).encode())
+    query(
+        url, "UPDATE fits SET content = %s, checksum = %s WHERE id = %s", content, checksum_of(content), fit
+    )
+
+
+def damage_fit(url):
+    query(url, "UPDATE fits SET content = substr(content, 9) WHERE id = (SELECT max(id) FROM fits)")
+
+
+def alerts(url):
+    with Store(url) as store, store.reading("tickets") as tx:
+        return [alert["title"] for alert in list_alerts(tx) if alert["kind"] == "model"]
+
+
+def test_a_model_stored_under_another_scikit_learn_predicts_the_same(site):
+    url = site.copy()
+    rewrite_fit(url, lambda stored: {"versions": stored["versions"] | {"scikit-learn": "0.24.2"}})
+    assert site.run(url) == (0, "")
+    assert contents(url, "tickets").items() <= site.expected.items()
+    assert alerts(url) == []
+
+
+@pytest.mark.parametrize("harm", [damage_fit, lambda url: rewrite_fit(url, lambda _: {"format": 99})])
+def test_a_live_model_that_cannot_be_loaded_gives_way_to_the_last_good_one(site, harm):
+    url = site.copy()
+    site.run(url)
+    harm(url)
+    assert site.run(url, on=41) == (0, "")
+    assert alerts(url) == ["version 2 cannot be loaded; version 1 is live"]
+    scorings = query(url, "SELECT version FROM scorings WHERE as_of = %s ORDER BY id", day(41))
+    assert (scorings, live(url)) == ([(1,), (3,)], 3)
+
+
+def test_the_only_model_is_retrained_when_it_is_damaged_though_pinned_and_nothing_is_new(site):
+    url = site.copy()
+    with Store(url) as store:
+        set_pin(store, site.desk.process, "tester", True)
+    damage_fit(url)
+    assert site.run(url, on=25.001) == (0, "")
+    assert alerts(url) == ["version 1 cannot be loaded; no other can take its place"]
+    assert_serving(url, 2)
+
+
+def test_a_full_disk(site, small_disk):
+    site.administer(f"CREATE TABLESPACE small LOCATION '{small_disk}'")
+    url = site.copy("TABLESPACE small")
+    with pytest.raises(OSError, match="No space left"):
+        (small_disk / "filler").write_bytes(bytes(32 << 20))
+    status, message = site.run(url)
+    assert (status, "Traceback" in message) == (2, False)
+    assert "No space left on device" in message
+    (small_disk / "filler").unlink()
+    site.assert_recovers(url)
+    site.administer(f"DROP DATABASE {query(url, 'SELECT current_database()')[0][0]}")
+    site.administer("DROP TABLESPACE small")
