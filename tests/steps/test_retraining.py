@@ -177,9 +177,7 @@ def test_the_live_model_keeps_its_features_when_the_file_drops_them(live):
 
 
 def test_a_small_first_model_is_replaced_as_the_window_fills(desk):
-    desk.configure(update={"window": 200, "triggers": {"periodic": {}}}).deliver("log.csv", tickets(days=60))
-    process = desk.process.update.triggers.model_copy(update={"periodic": None})
-    desk.process = desk.process.updated_by(triggers=process)
+    desk.configure(update={"window": 200, "triggers": {"drift": {}}}).deliver("log.csv", tickets(days=60))
     fired = [desk.run(on).triggers for on in (12, 18, 30, 60)]
     assert fired == [["first_model"], [], ["warm_up"], []]
 

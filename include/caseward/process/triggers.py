@@ -1,14 +1,14 @@
 """When a model is retrained."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
 from caseward.process.settings import Settings
 from caseward.process.spans import Span
 
-NOT_BUILT = ("accuracy", "drift")
+NAMES = ("periodic", "accuracy", "drift")
 
 
 class Periodic(Settings):
@@ -16,18 +16,47 @@ class Periodic(Settings):
     """The time from one retraining to the next."""
 
 
+class Accuracy(Settings):
+    """With no settings, it compares the model with its own quality at deployment."""
+
+    below: float | None = Field(None, gt=0, le=1)
+    """Fire when F1, or the accuracy of a next activity, is clearly under this."""
+    above: float | None = Field(None, gt=0, allow_inf_nan=False)
+    """For `remaining_time`: fire when the mean error, in days, is clearly over this."""
+    falling_for: Span | None = None
+    """Fire when each week has been worse than the one before for this long, and clearly so in all."""
+
+    @field_validator("falling_for")
+    @classmethod
+    def _is_weeks(cls, span: timedelta | None) -> timedelta | None:
+        if span and not timedelta(weeks=1) <= span <= timedelta(weeks=26):
+            raise ValueError("whole weeks are compared, so give from 7d to 182d")
+        return span
+
+
+class Drift(Settings):
+    """It takes no settings. `monitoring.false_alarm_every` sets how readily it fires."""
+
+
 class Triggers(Settings):
     periodic: Periodic | None = None
     """Retrain by the calendar."""
+    accuracy: Accuracy | None = None
+    """Retrain when the predictions that were made turn out worse."""
+    drift: Drift | None = None
+    """Retrain when features, control flow or predictions move away from the training cases."""
+    combine: Literal["any", "all"] = "any"
+    """Whether one of the listed triggers is enough for a retraining, or all must fire at once."""
 
     @model_validator(mode="before")
     @classmethod
     def _listed_means_on(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        for name in NOT_BUILT:
-            if name in given:
-                raise ValueError(f"the '{name}' trigger is not built yet; remove it")
         # YAML reads a bare `periodic:` as null, which must not switch the trigger off.
-        listed: dict[str, Any] = {name: {} if block is None else block for name, block in given.items()}
-        return listed or {name: {} for name in cls.model_fields}
+        listed = [name for name in NAMES if name in given] or NAMES
+        return given | {name: {} for name in listed if given.get(name) is None}
+
+    @property
+    def listed(self) -> dict[str, Settings]:
+        return {name: block for name in NAMES if (block := getattr(self, name))}

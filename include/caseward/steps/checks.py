@@ -1,38 +1,100 @@
-"""Checking the triggers."""
+"""Checking the triggers and the flow of data, and keeping the incidents."""
 
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from caseward.alerts.alert import Alert
+from caseward.monitoring import volume
+from caseward.monitoring.days import WEEK
+from caseward.monitoring.incidents import Incident, follow
+from caseward.monitoring.lineage import LATEST_CASES, Lineage
 from caseward.monitoring.situation import Situation
 from caseward.monitoring.triggers import check_all, warm_up
 from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
+from caseward.steps.accuracy import update_record
+from caseward.steps.drift import update_watch, with_control_flow
+from caseward.steps.fallback import serving_model
 from caseward.steps.retraining.selection import choose_cases, count_new_cases
-from caseward.store import checks, registry
+from caseward.store import arrivals, checks, incidents, outbox, registry
 from caseward.store.connection import Store, Transaction
 from caseward.strategies import Wait
 
 
 def check_triggers(store: Store, process: Process) -> list[str]:
-    """Stores every trigger's verdict, and returns the names of those that fired."""
+    """Stores every verdict, and returns the names of the triggers that fired."""
     with store.changing(process.name) as tx:
         latest = checks.latest_check(tx)
         if tx.state.clock is None or (
             latest and (latest.as_of, latest.revision) == (tx.clock, tx.state.revision)
         ):
             return []
-        verdicts = _verdicts(tx, process)
-        checks.add_check(tx, verdicts)
-        return [verdict.trigger for verdict in verdicts if verdict.fired]
+        open_incidents = incidents.open_incidents(tx)
+        first_event, latest_event = arrivals.log_span(tx)
+        # Past the latest event nothing is known: the cases may be idle, or the data may be late.
+        triggers = _triggers(tx, process, latest_event or tx.clock, open_incidents)
+        flow = _data_flow(tx, process, first_event, latest_event) if first_event and latest_event else []
+        checks.add_check(tx, triggers + flow)
+        _keep_incidents(tx, open_incidents, triggers + flow)
+        return [verdict.trigger for verdict in triggers if verdict.fired]
 
 
-def _verdicts(tx: Transaction, process: Process) -> list[Verdict]:
-    latest = registry.latest_version(tx)
-    if latest is None or registry.live_deployment(tx) is None:
+def _triggers(
+    tx: Transaction, process: Process, seen_until: datetime, open_incidents: dict[str, Incident]
+) -> list[Verdict]:
+    serving = serving_model(tx, process)
+    latest, deployment = registry.latest_version(tx), registry.live_deployment(tx)
+    if latest is None or deployment is None or serving is None:
         if isinstance(chosen := choose_cases(tx, process), Wait):
             return [Verdict("first_model", "too_little_data", f"the first model waits: {chosen.reason}")]
         return [Verdict("first_model", "fired", "there is no model yet")]
 
-    verdicts = check_all(process.update.triggers, Situation(tx.clock, latest.as_of))
-    if process.update.triggers.periodic is None:
+    settings, (live, model) = process.update.triggers, serving
+    learned_from = arrivals.start_of_latest(tx, min(live.cases, LATEST_CASES), live.newest_case_at)
+    lineage = Lineage(model, deployment.as_of, learned_from, checks.newest_cases_up_to(tx, live.version))
+    watch = update_watch(tx, process, live, model, seen_until) if settings.drift else None
+    situation = Situation(
+        as_of=tx.clock,
+        retrained_at=latest.as_of,
+        false_alarm_every=process.monitoring.false_alarm_every,
+        lineage=lineage,
+        record=update_record(tx, process, live, seen_until),
+        watch=watch,
+        importance=lineage.importance(process),
+        changes={kind: incident.since for kind, incident in open_incidents.items()},
+        last_fall=incidents.latest_incident(tx, "accuracy"),
+    )
+    verdicts = [
+        replace(verdict, finding=with_control_flow(tx, process, watch, verdict.finding))
+        if watch and verdict.finding and verdict.trigger == "drift"
+        else verdict
+        for verdict in check_all(settings, situation)
+    ]
+    if settings.periodic is None:
         span = latest.newest_case_at - latest.oldest_case_at
         if growing := warm_up.check(process.update.window, latest.cases, span, count_new_cases(tx, latest)):
             verdicts.append(growing)
     return verdicts
+
+
+def _data_flow(tx: Transaction, process: Process, first: datetime, latest: datetime) -> list[Verdict]:
+    days = min((latest - first).days, (volume.USUAL_WEEKS + 1) * WEEK)
+    new_cases = arrivals.new_cases_per_day(tx, latest, days)
+    silences = checks.silences(tx, latest - timedelta(weeks=volume.USUAL_WEEKS), latest)
+    return [
+        volume.check_silence(process, tx.clock, latest, new_cases, silences),
+        volume.check_volume(process, latest, new_cases),
+    ]
+
+
+def _keep_incidents(tx: Transaction, open_incidents: dict[str, Incident], verdicts: list[Verdict]) -> None:
+    by_kind = {verdict.trigger: verdict for verdict in verdicts}
+    for kind in dict.fromkeys([*by_kind, *open_incidents]):
+        before, verdict = open_incidents.get(kind), by_kind.get(kind)
+        after = follow(before, verdict, tx.clock)
+        if after and before and after != before:
+            incidents.update_incident(tx, after)
+        elif after and not before:
+            assert verdict and verdict.finding
+            key, details = f"incident {incidents.add_incident(tx, after)}", verdict.finding.details
+            outbox.raise_alert(tx, Alert(key, tx.clock, kind, after.severity, after.title, details))

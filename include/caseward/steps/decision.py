@@ -1,10 +1,16 @@
 """Deciding, from the triggers' verdicts, whether to retrain."""
 
+from datetime import datetime
+
+from caseward.monitoring import policy
+from caseward.monitoring.incidents import Incident
+from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
-from caseward.steps.retraining.selection import choose_cases, count_new_cases
-from caseward.store import checks, registry, retrainings
+from caseward.steps.retraining.selection import choose_cases
+from caseward.store import cases, checks, incidents, registry, retrainings
 from caseward.store.checks import Check
 from caseward.store.connection import Store, Transaction
+from caseward.store.registry import Deployment, Version
 from caseward.strategies import Wait
 
 
@@ -18,22 +24,47 @@ def decide(store: Store, process: Process) -> int | None:
 
 
 def _act_on(tx: Transaction, process: Process, check: Check) -> str:
-    reason = "; ".join(f"{verdict.trigger}: {verdict.summary}" for verdict in check.verdicts if verdict.fired)
-    if not reason:
-        return "no trigger fired"
-    if obstacle := _obstacle(tx, process):
+    open_incidents = incidents.open_incidents(tx)
+    excuses = {kind: incident.excuse for kind, incident in open_incidents.items() if incident.excuse}
+    asking = policy.due(process.update, [each for each in check.verdicts if each.trigger not in excuses])
+    if not asking:
+        return _why_not(process, check, excuses)
+    if obstacle := _obstacle(tx, process, asking, open_incidents):
         return f"a retraining is due, and waits: {obstacle}"
+    reason = "; ".join(f"{verdict.trigger}: {verdict.summary}" for verdict in asking)
     retrainings.add_retraining(tx, f"check {check.id}", reason, {})
     return "retrain"
 
 
-def _obstacle(tx: Transaction, process: Process) -> str | None:
+def _why_not(process: Process, check: Check, excuses: dict[str, str]) -> str:
+    listed = process.update.triggers.listed
+    fired = [verdict.trigger for verdict in check.verdicts if verdict.fired and verdict.trigger in listed]
+    if excused := [f"{name} fired, but {excuses[name]}" for name in fired if name in excuses]:
+        return "; ".join(excused)
+    return f"only {' and '.join(fired)} fired, and all triggers must" if fired else "no trigger fired"
+
+
+def _obstacle(
+    tx: Transaction, process: Process, asking: list[Verdict], open_incidents: dict[str, Incident]
+) -> str | None:
     if retrainings.open_retraining_id(tx):
         return "another is under way"
     live, latest = registry.live_deployment(tx), registry.latest_version(tx)
     if live and live.pinned:
         return f"version {live.version} is pinned"
-    if live and latest and (new := count_new_cases(tx, latest)) < process.update.min_new_cases:
-        return f"{new} of the {process.update.min_new_cases} newly labelled cases that it needs"
+    if live and latest:
+        changes = {kind: incident.since for kind, incident in open_incidents.items()}
+        if wait := policy.waits_for(process.update, asking, changes, _last(tx, live, latest), tx.clock):
+            return wait
     chosen = choose_cases(tx, process)
     return chosen.reason if isinstance(chosen, Wait) else None
+
+
+def _last(tx: Transaction, live: Deployment, latest: Version) -> policy.LastRetraining:
+    def new_cases(after: datetime | None) -> int:
+        newest = latest.newest_case_at
+        return cases.count_decided(tx, max(newest, after or newest), tx.clock - latest.horizon)
+
+    # A rollback starts a cooldown too, or the next run would undo it.
+    at = max(latest.as_of, live.as_of)
+    return policy.LastRetraining(at, latest.cases, checks.count_rejections(tx, live.as_of), new_cases)

@@ -9,6 +9,7 @@ import numpy as np
 from caseward.cases.history import seconds
 from caseward.indicators import indicator_for
 from caseward.indicators.aggregate import PeriodFigure, aggregate
+from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
 from caseward.store import batches, cases, checks, outbox, quarantine, registry
 from caseward.store.connection import Transaction
@@ -32,9 +33,13 @@ def status(tx: Transaction, process: Process) -> dict[str, Any]:
         "pinned": bool(live and live.pinned),
         "unsent_alerts": outbox.count_waiting(tx),
         "decision": check.decision if check else None,
-        "verdicts": [vars(verdict) for verdict in check.verdicts] if check else [],
+        "verdicts": [_as_json(verdict) for verdict in check.verdicts] if check else [],
         "forecast": [vars(figure) for figure in forecast(tx, process)],
     }
+
+
+def _as_json(verdict: Verdict) -> dict[str, Any]:
+    return {name: getattr(verdict, name) for name in ("trigger", "state", "summary", "numbers")}
 
 
 def forecast(tx: Transaction, process: Process, periods: int = 2) -> list[PeriodFigure]:

@@ -48,3 +48,36 @@ def add_check(tx: Transaction, verdicts: Iterable[Verdict]) -> None:
 
 def record_decision(tx: Transaction, check_id: int, decision: str) -> None:
     tx.execute("UPDATE checks SET decision = %(decision)s WHERE id = %(id)s", decision=decision, id=check_id)
+
+
+def silences(tx: Transaction, since: datetime, until: datetime) -> list[float]:
+    """How many days old the latest event was at each of these runs."""
+    return tx.column(
+        """SELECT (numbers ->> 'days')::float FROM checks JOIN verdicts ON check_id = id
+        WHERE process_id = %(process)s AND as_of BETWEEN %(since)s AND %(until)s AND trigger = 'silence'""",
+        since=since,
+        until=until,
+    )
+
+
+def newest_cases_up_to(tx: Transaction, version: int, most: int = 20) -> list[datetime]:
+    """For a version and those that led to it, the start of the newest case that it learned from."""
+    return tx.column(
+        """WITH RECURSIVE line AS (
+            SELECT parent, newest_case_at FROM versions
+            WHERE process_id = %(process)s AND version = %(version)s
+            UNION ALL
+            SELECT v.parent, v.newest_case_at FROM line
+            JOIN versions v ON v.process_id = %(process)s AND v.version = line.parent
+        ) SELECT newest_case_at FROM line LIMIT %(most)s""",
+        version=version,
+        most=most,
+    )
+
+
+def count_rejections(tx: Transaction, since: datetime) -> int:
+    return tx.value(
+        """SELECT count(*) FROM versions
+        WHERE process_id = %(process)s AND as_of > %(since)s AND verdict = 'worse'""",
+        since=since,
+    )

@@ -5,13 +5,15 @@ from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
 from caseward.alerts.alert import Alert
-from caseward.learning.fit import NothingToLearn
+from caseward.learning.fit import NothingToLearn, UnreadableFit
 from caseward.learning.gate import judge
 from caseward.learning.hindsight import find_hindsight
 from caseward.learning.model import next_model
 from caseward.process import Process
+from caseward.steps.fallback import serving_model
+from caseward.steps.accuracy import record_trial
 from caseward.steps.histories import feature_attributes, indexes_of, load_history
-from caseward.steps.models import attributes_read_by, fit_and_store, load_fit, load_model
+from caseward.steps.models import attributes_read_by, fit_and_store, load_fit
 from caseward.steps.retraining.announcement import announcement
 from caseward.steps.retraining.selection import Selection, choose_cases
 from caseward.steps.retraining.stage import stage
@@ -52,10 +54,14 @@ def train(tx: Transaction, process: Process, retraining: Retraining) -> str | No
 def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str | None:
     """Registers the challenger as a version, with the gate's verdict."""
     assert retraining.trial_fit is not None
-    selection, live = Selection(**retraining.selection), registry.live_version(tx)
-    champion = load_model(tx, live) if live else None
+    selection = Selection(**retraining.selection)
+    live, champion = serving_model(tx, process) or (None, None)
+    deployed = registry.live_deployment(tx)
     stored = {load_fit(tx, member["fit"]): member["fit"] for member in (live.members if live else ())}
-    trial = load_fit(tx, retraining.trial_fit)
+    try:
+        trial = load_fit(tx, retraining.trial_fit)
+    except UnreadableFit:
+        return "abandoned: its fit cannot be loaded"
     recent = [*{*selection.held_out, *selection.unseen}]
     history = load_history(tx, process, recent, retraining.as_of, attributes_read_by(trial, *stored))
     held_out = indexes_of(history, selection.held_out)
@@ -65,7 +71,7 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
     verdict = judge(process, challenger, champion, history, held_out)
     version = Version(
         version=registry.next_version_number(tx),
-        parent=live.version if live else None,
+        parent=deployed.version if deployed else None,
         as_of=retraining.as_of,
         question=process.question,
         strategy=process.update.strategy,
@@ -88,6 +94,7 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
         warnings=[],
     )
     registry.save_version(tx, version)
+    record_trial(tx, process, version, selection.held_out)
     retraining.version = version.version
     return None
 

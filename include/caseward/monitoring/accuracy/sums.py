@@ -1,0 +1,104 @@
+"""Each measure is a ratio of two sums over predictions, so cohorts add up.
+
+A case's predictions err together. They are summed first, and the case is the unit of the interval.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from caseward.cases.history import History, Prefixes
+from caseward.features.column import column_of
+from caseward.features.indicator import indicator_on
+from caseward.indicators.protocol import Task
+from caseward.indicators.snapshots import at_ages, phases
+from caseward.learning.metrics import losses
+from caseward.learning.model import Model
+from caseward.process import Process
+
+LOSS, SCORE, ESTIMATE = range(3)
+SHAPE = (3, 6)
+"""Per measure: the cases, then the sums over them of a, b, a², ab and b², for a measure of a over b."""
+EVERYONE = ""
+MOST_VALUES = 20
+LOOKS_PER_CASE = 12
+Z_95 = 1.96
+
+
+class Figure(NamedTuple):
+    value: float
+    error: float
+    """The standard error."""
+    cases: int
+
+    @classmethod
+    def of(cls, sums: np.ndarray) -> "Figure | None":
+        """From one measure's sums. None where it is undefined."""
+        cases, a, b, aa, ab, bb = sums.tolist()
+        if cases < 2 or not b:
+            return None
+        ratio = a / b
+        spread = max(aa - 2 * ratio * ab + ratio**2 * bb, 0) * cases / (cases - 1)
+        return cls(ratio, spread**0.5 / b, int(cases))
+
+    def interval(self, task: Task) -> tuple[float, float]:
+        high = self.value + Z_95 * self.error
+        return max(self.value - Z_95 * self.error, 0), high if task == "number" else min(high, 1)
+
+
+def estimate(task: Task, predictions: pd.DataFrame) -> float | None:
+    """The score to expect if the probabilities are calibrated. A number has none."""
+    a, b = _estimate_terms(task, predictions)
+    return float(a.sum() / b.sum()) if b.sum() else None
+
+
+def case_sums(
+    process: Process, history: History, prefixes: Prefixes, predictions: pd.DataFrame
+) -> np.ndarray:
+    """Per case of the history, its sums. Only a prediction that was open then and is settled now counts."""
+    indicator = indicator_on(history, process)
+    task, labels = indicator.task, indicator.labels(history, prefixes)
+    counted = pd.notna(labels.value) & ~labels.certain
+    truth, made = labels.value[counted], predictions[counted]
+    loss, ones = losses(task, truth, made), np.ones(len(truth))
+    if task == "yes_no":
+        said = made["predicted"].to_numpy(float)
+        score = 2 * truth * said, truth + said
+    else:
+        score = (loss if task == "number" else 1 - loss), ones
+
+    owners, size = history.case_of_row[prefixes.rows[counted]], len(history.case_ids)
+    judged, sums = np.bincount(owners, minlength=size) > 0, []
+    for terms in ((loss, ones), score, _estimate_terms(task, made)):
+        a, b = (np.bincount(owners, term, size) for term in terms)
+        sums.append([judged, a, b, a * a, a * b, b * b])
+    return np.array(sums, float).transpose(2, 0, 1)
+
+
+def trial_sums(process: Process, model: Model, history: History, horizon: float) -> dict[str, np.ndarray]:
+    """Per subgroup, the model's quality on cases that it never saw, asked at even steps as runs would ask."""
+    cases = np.arange(len(history.case_ids))
+    ages = (np.arange(LOOKS_PER_CASE) + phases(history, cases)) * horizon / LOOKS_PER_CASE
+    prefixes = at_ages(history, cases, ages)
+    sums = case_sums(process, history, prefixes, model.predict(process, history, prefixes))
+    return {name: sums[inside].sum(axis=0) for name, inside in subgroups(process, history).items()}
+
+
+def subgroups(process: Process, history: History) -> dict[str, np.ndarray]:
+    """Per name, such as `channel = web`, which cases are in it."""
+    groups = {EVERYONE: np.ones(len(history.case_ids), bool)}
+    for name in process.monitoring.subgroups:
+        column = column_of(history, process.columns.in_frame(name))
+        codes, values = column.codes[history.first_row], [*column.values, "(missing)"]
+        for code in pd.Series(codes).value_counts().index[:MOST_VALUES]:
+            groups[f"{name} = {values[code][:100]}"] = codes == code
+    return groups
+
+
+def _estimate_terms(task: Task, predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    chance = predictions["value"].to_numpy(float)
+    if task == "yes_no":
+        said = predictions["predicted"].to_numpy(float)
+        return 2 * chance * said, chance + said
+    return chance, np.full(len(chance), float(task == "category"))

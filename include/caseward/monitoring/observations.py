@@ -1,0 +1,98 @@
+"""Cases as they stood at one age. Each counts once, and a young one is never set against an old one."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from caseward.cases.history import History, Prefixes
+from caseward.features.column import column_of
+from caseward.learning.model import Model
+from caseward.monitoring.change_points.traits import Traits, control_flow
+from caseward.monitoring.days import DAY
+from caseward.process import Process
+
+
+def at_age(history: History, cases: np.ndarray, ages: np.ndarray | float) -> Prefixes:
+    """Each case so many seconds after its start, even if it is over by then."""
+    at = history.started_at[cases] + ages
+    # Complex numbers sort by their real part first: here by case, then by time.
+    rows = np.searchsorted(history.case_of_row + 1j * history.times, cases + 1j * at, side="right") - 1
+    return Prefixes(rows, at)
+
+
+class Observations:
+    """Every array has an entry per case."""
+
+    def __init__(self, process: Process, history: History, cases: np.ndarray, age: float) -> None:
+        self.process, self.history, self.cases, self.age = process, history, cases, age
+        self.prefixes = at_age(history, cases, age)
+        self.prediction = np.full(len(cases), np.nan)
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        """Per row of the history, whether it is one of these cases' events so far."""
+        last_seen = np.full(len(self.history.case_ids), -1)
+        last_seen[self.cases] = self.prefixes.rows
+        return np.arange(len(self.history.events)) <= last_seen[self.history.case_of_row]
+
+    @cached_property
+    def flow(self) -> Traits:
+        return control_flow(self.history, self.seen)[self.cases]
+
+    @property
+    def events(self) -> np.ndarray:
+        return self.history.position[self.prefixes.rows] + 1.0
+
+    def texts(self, column: str, first: bool) -> np.ndarray:
+        """The column at the first event, or else its latest value; None where it has none."""
+        values = column_of(self.history, self.process.columns.in_frame(column)).values
+        return np.append(values.to_numpy(object), [None])[self._codes(column, first)]
+
+    def numbers(self, column: str, first: bool) -> np.ndarray:
+        numbers = column_of(self.history, self.process.columns.in_frame(column)).numbers
+        return numbers[self._codes(column, first)]
+
+    def count(self, activity: str) -> np.ndarray:
+        owners = self.history.case_of_row[self._rows_of(activity)]
+        return np.bincount(owners, minlength=len(self.history.case_ids))[self.cases]
+
+    def wait(self, activity: str) -> np.ndarray:
+        """The days from the event before to the activity's first occurrence; NaN without one."""
+        history, rows = self.history, self._rows_of(activity)
+        rows = rows[history.position[rows] > 0]
+        owners, firsts = np.unique(history.case_of_row[rows], return_index=True)
+        waits = np.full(len(history.case_ids), np.nan)
+        waits[owners] = (history.times[rows[firsts]] - history.times[rows[firsts] - 1]) / DAY
+        return waits[self.cases]
+
+    def table(self, columns: dict[str, bool], activities: Iterable[str]) -> pd.DataFrame:
+        """In the experts' terms. `columns` says of each whether it is read at the first event."""
+        table = {column: self._typed(column, first) for column, first in columns.items()}
+        for activity in activities:
+            table[f"count of {activity}"] = self.count(activity)
+            table[f"wait before {activity}"] = self.wait(activity)
+        return pd.DataFrame({"prediction": self.prediction} | table, self.history.case_ids[self.cases])
+
+    def _typed(self, column: str, first: bool) -> np.ndarray:
+        texts, numbers = self.texts(column, first), self.numbers(column, first)
+        return numbers if (np.isnan(numbers) == pd.isna(texts)).all() else texts
+
+    def _codes(self, column: str, first: bool) -> np.ndarray:
+        read = column_of(self.history, self.process.columns.in_frame(column))
+        return read.codes[self.history.first_row[self.cases]] if first else read.latest[self.prefixes.rows]
+
+    def _rows_of(self, activity: str) -> np.ndarray:
+        return np.flatnonzero(self.seen & self.history.is_activity([activity]))
+
+
+def add_predictions(model: Model, groups: Sequence[Observations]) -> None:
+    """For observations of one history, in one pass: a model costs more to set up than to ask."""
+    rows = np.concatenate([group.prefixes.rows for group in groups])
+    if len(rows):
+        prefixes = Prefixes(rows, np.concatenate([group.prefixes.at for group in groups]))
+        values = model.predict(groups[0].process, groups[0].history, prefixes)["value"].to_numpy(float)
+        ends = np.cumsum([len(group.cases) for group in groups])
+        for group, part in zip(groups, np.split(values, ends[:-1]), strict=True):
+            group.prediction = part

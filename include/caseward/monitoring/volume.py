@@ -1,0 +1,70 @@
+"""Whether data still arrives, and as much of it as usual. Neither asks for a retraining."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from caseward.monitoring.days import WEEK
+from caseward.monitoring.verdict import Finding, Verdict
+from caseward.process import Process
+
+USUAL_WEEKS, FEWEST_WEEKS = 8, 3
+SHORTEST_SILENCE = 2
+"""In days, of which Saturdays and Sundays do not count."""
+BEYOND_CHANCE = 4
+
+
+def check_silence(
+    process: Process, now: datetime, latest: datetime, new_cases: np.ndarray, earlier: Sequence[float]
+) -> Verdict:
+    """`new_cases` is per day, up to the latest event. `earlier` holds the silences that past runs saw.
+
+    Those show the rhythm of the deliveries: a weekly export is six days old on most days.
+    """
+    days = (now - latest) / timedelta(days=1)
+    if process.monitoring.max_silence:
+        limit = process.monitoring.max_silence / timedelta(days=1)
+    else:
+        longest_gap = np.diff(np.flatnonzero(np.r_[True, new_cases > 0, True])).max() - 1
+        usual = np.quantile(earlier, 0.9) if len(earlier) else 0
+        shortest = SHORTEST_SILENCE + _weekend_days(latest.astimezone(ZoneInfo(process.columns.timezone)))
+        limit = float(max(shortest, 2 * longest_gap, 1.5 * usual))
+    numbers = {"days": days, "limit": limit, "latest_event": latest.isoformat()}
+    summary = f"the latest event is {days:.1f} days old, and up to {limit:.1f} is no cause for alarm"
+    if days <= limit:
+        return Verdict("silence", "quiet", summary, numbers)
+    details = [
+        f"The latest event is from {latest:%Y-%m-%d %H:%M} UTC. Predictions go on, from old facts.",
+        f"Check the export that feeds it, and `caseward batches {process.name}` for a file that was held.",
+    ]
+    finding = Finding(f"no event has arrived for {days:.1f} days", latest, details, numbers, "critical")
+    return Verdict("silence", "fired", summary, numbers, finding)
+
+
+def check_volume(process: Process, latest: datetime, new_cases: np.ndarray) -> Verdict:
+    """The last seven days against earlier weeks, so that one thin day or a weekend says little."""
+    weekly = new_cases[len(new_cases) % WEEK :].reshape(-1, WEEK).sum(axis=1)
+    if len(weekly) <= FEWEST_WEEKS:
+        return Verdict(
+            "volume", "too_little_data", f"a weekly pattern needs {FEWEST_WEEKS + 1} weeks of cases"
+        )
+    last, usual = int(weekly[-1]), float(np.median(weekly[:-1]))
+    # On this scale chance alone moves a count by 1, and a restless log by more.
+    roots = 2 * np.sqrt(weekly) - 2 * np.sqrt(usual)
+    clear = abs(roots[-1]) > BEYOND_CHANCE * max(1.2, 1.5 * np.median(np.abs(roots[:-1])))
+    numbers = {"cases": last, "usual": usual, "weeks": weekly.tolist()}
+    summary = f"{last:,} new cases in seven days, where {usual:,.0f} are usual"
+    if not clear or max(last, usual) < process.monitoring.volume_factor * min(last, usual):
+        return Verdict("volume", "quiet", summary, numbers)
+    cause = "part of the export may be missing" if last < usual else "cases may be delivered under new ids"
+    details = [f"Unless the business explains it, {cause}. See `caseward batches {process.name}`."]
+    return Verdict(
+        "volume", "fired", summary, numbers, Finding(summary, latest - timedelta(WEEK), details, numbers)
+    )
+
+
+def _weekend_days(latest: datetime) -> int:
+    """Those that the shortest silence would reach into."""
+    return 2 if latest.weekday() + SHORTEST_SILENCE >= 5 else 0

@@ -1,0 +1,137 @@
+"""Keeping the drift tests' counts up to date, and reading the cases behind a drift."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from caseward.indicators import indicator_for
+from caseward.learning.model import Model
+from caseward.monitoring.days import DAY, WEEK, day_of, first_unripe_day
+from caseward.monitoring.drift.finding import flow_differences
+from caseward.monitoring.drift.log_start import HORIZONS_TO_CLEAR, begins_with_remains
+from caseward.monitoring.drift.watch import AGES, Watch, reference_days
+from caseward.monitoring.lineage import LATEST_CASES
+from caseward.monitoring.observations import Observations, add_predictions
+from caseward.monitoring.verdict import Finding
+from caseward.process import Process
+from caseward.steps.histories import indexes_of, load_history
+from caseward.steps.models import attributes_read_by, load_model
+from caseward.store import arrivals, incidents, registry, watches
+from caseward.store.connection import Transaction
+from caseward.store.registry import Version
+
+MOST_ACTIVITIES = 30
+
+
+@dataclass(frozen=True)
+class DriftTables:
+    """One row per case, by its id, as it stood at `age`. Both tables have the same columns."""
+
+    training: pd.DataFrame
+    recent: pd.DataFrame
+    age: timedelta
+    version: int
+
+
+def drift_tables(
+    tx: Transaction, process: Process, columns: Iterable[str] = (), activities: Iterable[str] = ()
+) -> DriftTables | None:
+    """The live model's latest training cases, and the cases since the open drift began.
+
+    Without a drift, the recent cases are those of the last four weeks that are old enough. The tables
+    have the model's columns and the commonest activities, and any others that are asked for.
+    Their `prediction` is the live model's, which is surer of its own training cases than of others.
+    """
+    live = registry.live_version(tx)
+    if live is None:
+        return None
+    if incident := incidents.open_incidents(tx).get("drift"):
+        age, recent = _window_of(incident.findings)
+    else:
+        age = AGES[-1] * live.horizon.total_seconds()
+        stop = first_unripe_day(arrivals.log_span(tx)[1] or tx.clock, age)
+        recent = range(stop - 4 * WEEK, stop)
+    watch, model = watches.find_watch(tx, live.version), load_model(tx, live)
+    read = _columns(process, live)
+    known = {process.columns.in_frame(column) for column in read}
+    read |= {column: False for column in columns if process.columns.in_frame(column) not in known}
+    attributes = {*attributes_read_by(*model.fits), *map(process.columns.in_frame, read)}
+    days = watch.days if watch else _reference_days(tx, process, live)
+    both, is_recent = _observe(tx, process, days, recent, age, attributes)
+
+    add_predictions(model, [both])
+    common = both.history.events["activity"][both.seen].value_counts().index[:MOST_ACTIVITIES]
+    table = both.table(read, {name.strip().casefold(): name for name in (*common, *activities)}.values())
+    return DriftTables(table[~is_recent], table[is_recent], timedelta(seconds=age), live.version)
+
+
+def update_watch(
+    tx: Transaction, process: Process, live: Version, model: Model, seen_until: datetime
+) -> Watch:
+    watch, attributes = watches.find_watch(tx, live.version), attributes_read_by(*model.fits)
+    if is_new := watch is None:
+        sample = arrivals.sample_begun_on(tx, training_days(tx, live), LATEST_CASES)
+        training = load_history(tx, process, sample, tx.clock, attributes)
+        days, horizon = _reference_days(tx, process, live), live.horizon.total_seconds()
+        watch = Watch.begin(process, model, training, _columns(process, live), days, horizon)
+    assert watch is not None
+    if due := watch.due(seen_until):
+        history = load_history(tx, process, arrivals.begun_on(tx, due), tx.clock, attributes)
+        watch.count(process, model, history, seen_until)
+    if due or is_new:
+        watches.save_watch(tx, live.version, watch)
+    return watch
+
+
+def with_control_flow(tx: Transaction, process: Process, watch: Watch, finding: Finding) -> Finding:
+    age, recent = _window_of(finding.data)
+    found = flow_differences(*_observe(tx, process, watch.days, recent, age, ()))
+    appeared = [f"{each['words']}." for each in found if each["change"] == "appeared"][:2]
+    return replace(finding, data=finding.data | {"control_flow": found}, details=finding.details + appeared)
+
+
+def training_days(tx: Transaction, version: Version) -> range:
+    """The days on which its latest training cases began."""
+    first = arrivals.start_of_latest(tx, min(version.cases, LATEST_CASES), version.newest_case_at)
+    return range(day_of(first), day_of(version.newest_case_at) + 1)
+
+
+def _reference_days(tx: Transaction, process: Process, version: Version) -> range:
+    trained, horizon = training_days(tx, version), version.horizon.total_seconds()
+    log_start = day_of(arrivals.log_span(tx)[0] or tx.clock)
+    days = reference_days(trained.start, trained[-1], log_start)
+    clear = log_start + max(int(HORIZONS_TO_CLEAR * horizon / DAY), WEEK)
+    if days.start < clear:
+        early = arrivals.sample_begun_on(tx, range(log_start, clear + WEEK), LATEST_CASES)
+        if begins_with_remains(load_history(tx, process, early, tx.clock), horizon):
+            return reference_days(trained.start, trained[-1], clear)
+    return days
+
+
+def _columns(process: Process, version: Version) -> dict[str, bool]:
+    """The columns that the model was given, and of each whether it is read at the first event."""
+    features = version.settings["features"]
+    hidden = {"case", "activity", "time", *indicator_for(process).hidden}
+    named = {column: column not in features["event"] for column in (*features["case"], *features["event"])}
+    return {
+        column: first for column, first in named.items() if process.columns.in_frame(column) not in hidden
+    }
+
+
+def _window_of(findings: dict[str, Any]) -> tuple[float, range]:
+    first, last = (day_of(datetime.fromisoformat(f"{day}T00:00Z")) for day in findings["recent"])
+    return float(np.round(findings["age_days"] * DAY)), range(first, last + 1)
+
+
+def _observe(
+    tx: Transaction, process: Process, training: range, recent: range, age: float, attributes: Iterable[str]
+) -> tuple[Observations, np.ndarray]:
+    old, new = (arrivals.sample_begun_on(tx, days, LATEST_CASES) for days in (training, recent))
+    history = load_history(tx, process, [*{*old, *new}], tx.clock, attributes)
+    cases = indexes_of(history, old), indexes_of(history, new)
+    is_recent = np.repeat([False, True], [len(part) for part in cases])
+    return Observations(process, history, np.concatenate(cases), age), is_recent

@@ -1,0 +1,170 @@
+import json
+from datetime import timedelta
+
+import pytest
+
+from caseward.steps.deployments import set_pin
+from caseward.steps.drift import drift_tables
+from caseward.store import accuracy, incidents
+from caseward.store.outbox import list_alerts
+from caseward.store.registry import list_versions
+from tests.builders import day
+from tests.desk import tickets
+
+WATCHED = {
+    "features": {"case": ["kind"]},
+    "update": {"window": 200, "triggers": {"accuracy": {}, "drift": {}}},
+}
+
+
+def alarms(desk):
+    kinds = ("drift", "accuracy", "volume", "silence")
+    return [
+        (each["kind"], (each["as_of"] - day(0)).days)
+        for each in desk.read(list_alerts)
+        if each["kind"] in kinds
+    ]
+
+
+def verdict(desk, name):
+    return next(each for each in desk.status["verdicts"] if each["trigger"] == name)
+
+
+def started(log):
+    return log.groupby("case")["time"].transform("min")
+
+
+def run(desk, log, days, **settings):
+    desk.configure(**WATCHED | settings).deliver("log.csv", log)
+    return [desk.run(on) for on in days]
+
+
+def test_odd_but_harmless_data_raises_nothing(desk):
+    log = tickets(days=75).assign(constant="x", empty=None, amount=1)
+    number, began = log["case"].str[1:].astype(int), started(log)
+    log.loc[(began > day(45)) & (number % 25 == 0), "kind"] = "unseen"
+    thin = began.between(day(50), day(51))
+    weekend = began.between(day(54), day(56))
+    log = log[~weekend & ~(thin & (number > number[thin].min() + 2))]
+    features = {"case": ["kind", "constant", "empty"], "event": ["amount"]}
+    run(desk, log, [30, 44, *range(50, 59), 66, 74], features=features)
+    assert alarms(desk) == []
+    assert {verdict(desk, name)["state"] for name in ("drift", "accuracy", "volume", "silence")} == {"quiet"}
+    assert desk.status["decision"] == "no trigger fired"
+
+
+def test_a_feature_that_turns_null_is_one_incident_with_findings_for_a_page(desk):
+    log = tickets(days=60)
+    log.loc[started(log) >= day(45), "kind"] = None
+    run(desk, log, [30, 44, 48, 49, 50])
+    assert alarms(desk) == [("drift", 48)]
+    [incident] = desk.read(incidents.list_incidents)
+    assert (incident.since, incident.opened_at, incident.found_at) == (day(45), day(48), day(50))
+    move = incident.findings["moves"][0]
+    assert move["words"] == "'kind' is missing in 100% of cases, against 0% before"
+    assert move["model_leans_on_it"] and incident.severity == "warning"
+    assert move["chart"] == {"labels": ["present", "missing"], "training": [1, 0], "recent": [0, 1]}
+    assert "newly labelled cases that it needs from after 2024-02-15" in desk.status["decision"]
+
+
+def test_a_new_step_is_named_and_scenarios_get_both_tables(desk):
+    log = tickets(days=60).assign(region="north")
+    log.loc[(started(log) >= day(40)) & (log["activity"] == "Working"), "activity"] = "Triage"
+    run(desk, log, [30, 45])
+    flow = desk.read(incidents.open_incidents)["drift"].findings["control_flow"]
+    changes = {(each["activities"][0], each["change"]) for each in flow if each["kind"] == "activity"}
+    assert changes == {("Triage", "appeared"), ("Working", "vanished")}
+
+    tables = desk.read(drift_tables, desk.process, ["Region"], ["Never"])
+    assert list(tables.training) == list(tables.recent)
+    assert {"kind", "Region", "prediction", "count of Never", "wait before Closed"} <= set(tables.recent)
+    assert (tables.training["count of Triage"] == 0).all() and (tables.recent["count of Triage"] == 1).all()
+    assert tables.recent["wait before Triage"].to_numpy() == pytest.approx(0.5, abs=1e-3)
+    assert tables.training["wait before Closed"].max() < tables.age / timedelta(days=1)
+
+
+def test_an_excused_drift_starts_no_retraining(desk):
+    log = tickets(days=70)
+    log.loc[started(log) >= day(40), "activity"] = log["activity"].replace("Working", "Triage")
+    run(desk, log, [30, 44])
+    with desk.store.changing("tickets") as tx:
+        number = incidents.open_incidents(tx)["drift"].id
+        incidents.set_excuse(tx, number, "it is the harmless renaming")
+        assert incidents.acknowledge(tx, number, "ada", day(44)) and incidents.acknowledge(
+            tx, number, "bo", day(45)
+        )
+    assert desk.run(55).deployed is None
+    assert desk.status["decision"] == "drift fired, but it is the harmless renaming"
+    assert desk.read(incidents.find_incident, number).acknowledged_by == "ada"
+
+
+@pytest.mark.slow
+def test_a_lasting_change_is_retrained_away_under_one_alert_of_each_kind(desk):
+    run(desk, tickets(days=170, flipped_from=50), [*range(30, 90, 4), *range(90, 170, 8)])
+    assert sorted(kind for kind, _ in alarms(desk)) == ["accuracy", "drift"]
+    assert all(incident.closed_at for incident in desk.read(incidents.list_incidents))
+    times = [version["as_of"] for version in desk.read(list_versions)]
+    assert 3 <= len(times) <= 7 and times[-1] < day(120)
+    measured = [row["measured"] for row in desk.read(accuracy.series) if row["cases"]]
+    assert measured[0] > 0.95 and min(measured) < 0.6 and measured[-1] > 0.95
+
+
+def test_a_model_that_fails_for_one_segment_is_seen(desk):
+    good, bad = tickets(days=70, per_day=30), tickets(days=70, per_day=6, seed=1, flipped_from=45)
+    log = [good.assign(tier="basic"), bad.assign(tier="gold", case="G" + bad["case"])]
+    desk.configure(**WATCHED, monitoring={"subgroups": ["tier"]})
+    for number, part in enumerate(log):
+        desk.deliver(f"{number}.csv", part)
+    desk.run(30)
+    set_pin(desk.store, desk.process, "tester", True)
+    for on in range(32, 68, 2):
+        desk.run(on)
+    falls = desk.read(incidents.open_incidents)["accuracy"].findings["falls"]
+    assert {fall["subgroup"] for fall in falls} - {""} == {"tier = gold"}
+    latest = {row["subgroup"]: row for row in desk.read(accuracy.series, day(0).date(), None) if row["cases"]}
+    assert latest["tier = gold"]["high"] < 0.8 < latest["tier = basic"]["low"]
+    assert latest["tier = gold"]["estimated"] > 0.9
+
+
+@pytest.mark.parametrize(
+    "predict", [{"activity": ["Working"]}, {"remaining_time": {}}, {"next_activity": {}}]
+)
+def test_every_kind_of_prediction_is_measured(desk, predict):
+    log = tickets(days=65)
+    log = log[(log["activity"] != "Working") | (log["kind"] == "hard")]
+    run(desk, log, [30, 33, 36, 39, 42, 45, 48, 51, 62], predict=predict)
+    assert alarms(desk) == []
+    assert [verdict(desk, name)["state"] for name in ("drift", "accuracy")] == ["quiet", "quiet"]
+    numbers = verdict(desk, "accuracy")["numbers"]
+    assert numbers["low"] <= numbers["measured"] <= numbers["high"]
+    assert (numbers["estimate_today"] is None) == ("remaining_time" in predict)
+    json.dumps(desk.status["verdicts"], allow_nan=False)
+
+
+def test_the_end_of_a_log_is_silence_and_no_drift_until_the_data_returns(desk):
+    log = tickets(days=70)
+    run(desk, log[log["time"] < day(50)], [30, 49, 53, 58, 64])
+    assert alarms(desk) == [("silence", 53)]
+    desk.deliver("late.csv", log[log["time"] >= day(50)])
+    desk.run(65)
+    assert alarms(desk) == [("silence", 53)] and not desk.read(incidents.open_incidents)
+
+
+def test_cases_under_way_when_the_log_begins_are_no_drift(desk):
+    log = tickets(days=90, per_day=30)
+    run(desk, log[log["time"] >= day(20)], [28, 31, 38, 45, 52, 59, 66, 73])
+    assert alarms(desk) == [] and verdict(desk, "drift")["state"] == "quiet"
+
+
+def test_a_thin_week_is_one_volume_incident_and_no_trigger(desk):
+    log = tickets(days=60, per_day=20)
+    log = log[(started(log) < day(40)) | (log["case"].str[1:].astype(int) % 5 == 0)]
+    days = run(desk, log, [39, 47, 48, 55])
+    assert alarms(desk) == [("volume", 47)] and days[-1].triggers == []
+
+
+def test_with_all_one_trigger_is_not_enough(desk):
+    triggers = {"periodic": {"every": "5d"}, "drift": {}, "combine": "all"}
+    days = run(desk, tickets(days=50), [30, 45], update={"window": 200, "triggers": triggers})
+    assert (days[-1].triggers, days[-1].deployed) == (["periodic"], None)
+    assert desk.status["decision"] == "only periodic fired, and all triggers must"
