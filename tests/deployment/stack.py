@@ -55,12 +55,12 @@ class Container:
     def run_to_its_end(self):
         self.services.run(self.name, self._inside(*self.service["command"]))
 
-    def execute(self, *command, check=True):
-        return subprocess.run(self._inside(*command), env=self.environment, check=check)
+    def execute(self, *command):
+        subprocess.run(self._inside(*command), env=self.environment, check=True)
 
     def is_healthy(self):
         _, check = self.service["healthcheck"]["test"]
-        return self.execute("sh", "-c", check, check=False).returncode == 0
+        return subprocess.run(check, shell=True, env=self.environment, capture_output=True).returncode == 0
 
     def processes(self):
         found = set(self.services.processes())

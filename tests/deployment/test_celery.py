@@ -13,10 +13,7 @@ from tests.desk import LEARNING, contents, query, tickets
 pytestmark = pytest.mark.slow
 
 DAILY, RETRAIN = "caseward_tickets_daily", "caseward_tickets_retrain"
-BLOCKED = """
-SELECT client_port FROM pg_stat_activity JOIN pg_locks USING (pid)
-WHERE NOT granted AND relation = 'deployments'::regclass
-"""
+BLOCKED = "SELECT pid FROM pg_locks WHERE NOT granted AND relation = 'deployments'::regclass"
 
 
 def tasks_of(client, run):
@@ -44,10 +41,8 @@ def test_a_retraining_survives_the_loss_of_its_worker(project, desk, slack, tmp_
             blocker.cursor().execute("LOCK caseward.deployments IN SHARE MODE")
             client.unpause(DAILY)
             daily = client.trigger(DAILY, {"as_of": day(20).isoformat()})
-            [(port,)] = client.wait_until(lambda: query(url, BLOCKED), "the deployment to begin")
-            [victim] = [
-                each for each in containers.values() if any(c.laddr.port == port for c in each.connections())
-            ]
+            client.wait_until(lambda: query(url, BLOCKED), "the deployment to begin")
+            [victim] = [each for each in containers.values() if any(each.folder.glob("logs/*/*/*=deploy"))]
             assert victim.name.startswith("trainer")
             stack.lose(victim)
         assert query(url, "SELECT count(*) FROM deployments") == [(0,)]
