@@ -9,10 +9,10 @@ from caseward.orchestration import (
     dag_settings,
     retraining_due,
     run_time,
+    slack_settings,
     sound_processes,
     source_connection,
     task_store,
-    webhook_url,
 )
 from caseward.process import Process
 
@@ -68,10 +68,13 @@ def daily_dag(process: Process) -> None:
 
             If the live model cannot be loaded, it falls back on an earlier one and asks for a retraining.
             """
+            from caseward.steps.digest import raise_digest
             from caseward.steps.scoring import score_open_cases
 
             with task_store() as store:
-                return score_open_cases(store, process)
+                scored = score_open_cases(store, process)
+                raise_digest(store, process)
+                return scored
 
         @task
         def check_triggers() -> list[str]:
@@ -103,11 +106,14 @@ def daily_dag(process: Process) -> None:
 
         @task
         def send_alerts() -> int:
-            """Sends the stored alerts to Slack. An outage does not fail it: they wait for the next run."""
+            """Sends the stored alerts to Slack. An outage does not fail it: they wait for the next run.
+
+            If alerts do not arrive, `caseward status` names the webhook at fault.
+            """
             from caseward.steps.alerts import send_alerts
 
             with task_store() as store:
-                return send_alerts(store, process.name, webhook_url())
+                return send_alerts(store, process, *slack_settings())
 
         @task
         def prune() -> dict[str, int]:

@@ -9,9 +9,9 @@ from caseward.orchestration import (
     dag_settings,
     retrain_queue,
     retraining_due,
+    slack_settings,
     sound_processes,
     task_store,
-    webhook_url,
 )
 from caseward.process import Process
 from caseward.process.update import StrategyName
@@ -111,7 +111,7 @@ def retrain_dag(process: Process) -> None:
             from caseward.steps.alerts import send_alerts
 
             with task_store() as store:
-                return send_alerts(store, process.name, webhook_url())
+                return send_alerts(store, process, *slack_settings())
 
         deploy(evaluate(train(select()))) >> send_alerts()
 

@@ -25,6 +25,7 @@ a first model. Changes to `features`, `model` and `update` take effect at the ne
 |---|---|
 | `CASEWARD_HOME` | `.caseward` in the working directory. It holds the embedded database and the demo's \
 Airflow. |
+| `CASEWARD_BASE_URL` | Airflow's `[api] base_url`. Links in Slack begin with it. |
 | `CASEWARD_DATABASE_URL` | The embedded PostgreSQL, started on first use. |
 | `CASEWARD_PROCESSES` | `include/processes` |
 | `CASEWARD_RETRAIN_QUEUE` | Airflow's default queue. `update.queue` overrules it. |

@@ -1,33 +1,86 @@
-"""A local HTTP server that answers as a Slack webhook does."""
+"""A local HTTP server that answers as a Slack webhook does, and refuses what Slack would."""
 
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+ERRORS = {400: "invalid_payload", 403: "action_prohibited", 404: "no_service", 410: "channel_is_archived"}
+
+
+def objection(message):
+    """Slack's error for a message, or None. Lengths are in UTF-16 units, which is the stricter count."""
+    blocks = message.get("blocks", [])
+    if not blocks and not message.get("text"):
+        return "no_text"
+    if len(json.dumps(blocks)) > 13_000:
+        return "msg_blocks_too_long"
+    return None if len(blocks) <= 50 and all(map(_is_valid, blocks)) else "invalid_blocks"
+
+
+def _is_valid(block):
+    match block:
+        case {"type": "header", "text": {"type": "plain_text"} as text}:
+            return _fits(text, 150)
+        case {"type": "section", "text": text}:
+            return _fits(text, 3000)
+        case {"type": "context", "elements": texts}:
+            return 1 <= len(texts) <= 10 and all(_fits(text, 3000) for text in texts)
+        case {"type": "rich_text" | "rich_text_section", "elements": [_, *_] as elements}:
+            return all(map(_is_valid, elements))
+        case {"type": "text", "text": text}:
+            return text != ""
+    return block == {"type": "divider"}
+
+
+def _fits(text, limit):
+    allowed = {"plain_text": "emoji", "mrkdwn": "verbatim"}[text["type"]]
+    length = len(text["text"].encode("utf-16-le")) // 2
+    return text.keys() <= {"type", "text", allowed} and bool(text["text"].strip()) and length <= limit
+
+
+def texts(node, kind=None):
+    """Every text in the blocks, in order, or those of one type."""
+    if isinstance(node, list):
+        return [text for each in node for text in texts(each, kind)]
+    if isinstance(node.get("text"), str):
+        return [node["text"]] if kind in (None, node["type"]) else []
+    return texts(node.get("elements") or node.get("text") or [], kind)
 
 
 class SlackStandIn:
     def __init__(self):
         self.messages = []
         self.refusals = []
-        """Statuses to answer with, one for each request, before messages are taken again."""
+        """A status, or a status and a body, for each request, before messages are taken again."""
+        self.retry_after = "0"
+        self.requests = 0
         stand_in = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                status = stand_in.refusals.pop(0) if stand_in.refusals else 200
-                if status == 200:
-                    stand_in.messages.append(message)
+                status, body = stand_in._answer(message)
                 self.send_response(status)
-                self.send_header("Retry-After", "0")
+                if stand_in.retry_after is not None:
+                    self.send_header("Retry-After", stand_in.retry_after)
                 self.end_headers()
-                self.wfile.write(b"ok" if status == 200 else b"no")
+                self.wfile.write(body.encode())
 
             def log_message(self, *_):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/services/T0/B0/secret-token"
+
+    def _answer(self, message):
+        self.requests += 1
+        if self.refusals:
+            refusal = self.refusals.pop(0)
+            return refusal if isinstance(refusal, tuple) else (refusal, ERRORS.get(refusal, "rollup_error"))
+        if error := objection(message):
+            return 400, error
+        self.messages.append(message)
+        return 200, "ok"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()

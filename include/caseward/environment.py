@@ -28,6 +28,11 @@ def slack_webhook_url() -> str | None:
     return os.environ.get("CASEWARD_SLACK_WEBHOOK_URL") or None
 
 
+def base_url() -> str | None:
+    """Where people reach Airflow."""
+    return os.environ.get("CASEWARD_BASE_URL") or os.environ.get("AIRFLOW__API__BASE_URL") or None
+
+
 def connection(name: str) -> str | None:
     """An Airflow connection, as Airflow itself reads one from the environment."""
     return os.environ.get(f"AIRFLOW_CONN_{name.upper()}") or None

@@ -13,6 +13,7 @@ from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
 
 from caseward import environment
+from caseward.alerts.webhooks import url_in
 from caseward.errors import Unreachable, UserError
 from caseward.process import Process, load_folder
 
@@ -45,7 +46,7 @@ def dag_settings(process: Process, kind: str, queue: str | None = None) -> dict[
             "owner": "caseward",
             "retries": 2,
             "retry_delay": timedelta(minutes=1),
-            "on_failure_callback": partial(report_failure, process.name),
+            "on_failure_callback": partial(report_failure, process),
             **({"queue": queue} if queue else {}),
         },
     }
@@ -98,23 +99,20 @@ def source_connection(name: str) -> str | None:
     return json.dumps({field: getattr(found, field) for field in fields})
 
 
-def webhook_url() -> str | None:
-    """Airflow's Slack connections keep either the whole URL or only its path in the password."""
-    if not (found := _connection("caseward_slack")):
-        return environment.slack_webhook_url()
-    secret = found.password or ""
-    if "://" in secret:
-        return secret
-    return f"{found.schema or 'https'}://{found.host or 'hooks.slack.com/services'}/{secret.lstrip('/')}"
+def slack_settings() -> tuple[str | None, environment.Connections, str | None]:
+    """The default webhook, the way to find the others, and the address that links begin with."""
+    webhook_url = url_in(source_connection("caseward_slack")) or environment.slack_webhook_url()
+    base_url = environment.base_url() or conf.get("api", "base_url", fallback=None)
+    return webhook_url, source_connection, base_url
 
 
-def report_failure(process_name: str, context: Context) -> None:
+def report_failure(process: Process, context: Context) -> None:
     from caseward.steps.alerts import failed_task, raise_and_send
 
     task = context["ti"]
     problem = str(context.get("exception") or "Its process was lost or stopped.")
     alert = failed_task(task.dag_id, task.task_id, task.run_id, task.try_number, problem, datetime.now(UTC))
-    raise_and_send(database_url(), webhook_url(), process_name, alert)
+    raise_and_send(database_url(), process, alert, *slack_settings())
 
 
 def _connection(name: str) -> Connection | None:

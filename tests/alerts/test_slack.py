@@ -1,25 +1,57 @@
-from caseward.alerts.alert import Alert
-from caseward.alerts.slack import message, send
-from tests.builders import day
+import logging
+
+import pytest
+
+from caseward.alerts.slack import post
+from tests.slack_stand_in import SlackStandIn
+
+HELLO = {"text": "hello"}
 
 
-def alert(title="a title", details=()):
-    return Alert("key", day(0), "deployment", "info", title, list(details))
+@pytest.fixture
+def waits(monkeypatch):
+    waits = []
+    monkeypatch.setattr("caseward.alerts.slack.sleep", waits.append)
+    return waits
 
 
-def test_text_stays_text_and_within_the_limits():
-    sent = message("tickets", alert("<!channel>" * 99, ["<!here>" * 999] * 99))
-    assert "<" not in sent["text"] and len(sent["blocks"]) == 50
-    header, *sections = (block["text"] for block in sent["blocks"][:-1])
-    assert len(header["text"]) == 150
-    assert {(text["type"], len(text["text"])) for text in sections} == {("plain_text", 3000)}
+@pytest.mark.parametrize("status", [429, 500, 501, 502, 503, 504, 599])
+def test_a_rate_limit_and_every_server_error_are_retried(slack, waits, status):
+    slack.refusals, slack.retry_after = [status, status], "7"
+    assert post(slack.url, HELLO) is None
+    assert (slack.titles, waits) == (["hello"], [7, 7])
 
 
-def test_a_rate_limit_and_a_server_error_are_retried(slack):
-    slack.refusals = [429, 503]
-    assert send(slack.url, "tickets", alert()) is None
-    assert slack.titles == ["tickets: a title"]
+@pytest.mark.parametrize("header", [None, "", "soon", "-5", "nan", "²", "Fri, 01 Jan 2027 00:00:00 GMT"])
+def test_a_malformed_retry_after_gives_a_short_wait(slack, waits, header):
+    slack.refusals, slack.retry_after = [429] * 9, header
+    assert post(slack.url, HELLO).fault == "outage"
+    assert waits == [1, 2]
 
 
-def test_a_bad_url_is_reported_without_quoting_it():
-    assert send("secret-token", "tickets", alert()) == "Slack could not be reached (ValueError)"
+def test_a_long_wait_is_left_to_the_next_run(slack, waits):
+    slack.refusals, slack.retry_after = [429], "3600"
+    assert (post(slack.url, HELLO).fault, waits) == ("outage", [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "fault"),
+    [
+        *((status, "webhook") for status in (403, 404, 410)),
+        ((400, "invalid_token"), "webhook"),
+        ((200, "<!DOCTYPE html>"), "webhook"),
+        (400, "message"),
+    ],
+)
+def test_a_refusal_is_not_retried(slack, answer, fault):
+    slack.refusals = [answer]
+    assert (post(slack.url, HELLO).fault, slack.requests) == (fault, 1)
+
+
+def test_no_failure_quotes_the_url(slack, waits, caplog):
+    caplog.set_level(logging.DEBUG)
+    with SlackStandIn() as stopped:
+        pass
+    slack.refusals = [(404, f"nothing at {slack.url}")]
+    failures = [post(url, HELLO) for url in (slack.url, stopped.url, "secret-token", f"{slack.url} x")]
+    assert all(failures) and "secret-token" not in f"{failures} {caplog.text}"

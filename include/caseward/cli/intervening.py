@@ -65,5 +65,5 @@ def _change_model(process: str, change: Callable[..., int], json: bool) -> None:
     settings = process_named(process)
     with open_store() as store:
         version = change(store, settings, getpass.getuser())
-        send_alerts(store, settings.name, environment.slack_webhook_url())
+        send_alerts(store, settings, environment.slack_webhook_url())
     (print_json if json else print_facts)({"model": version})

@@ -97,5 +97,5 @@ def retrain(
             store, settings, str(uuid.uuid4()), getpass.getuser(), strategy=strategy, window=window
         )
         deployed, result = run.retrain(store, settings, request)
-        send_alerts(store, settings.name, environment.slack_webhook_url())
+        send_alerts(store, settings, environment.slack_webhook_url())
     (print_json if json else print_facts)({"deployed": deployed, "result": result})

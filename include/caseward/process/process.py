@@ -2,10 +2,11 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
+from caseward.process.alerts import Alerts
 from caseward.process.columns import Columns
 from caseward.process.complete import WHEN_UNSAID, Complete
 from caseward.process.features import Features
@@ -42,6 +43,8 @@ class Process(Settings):
     """How the model is kept up to date."""
     monitoring: Monitoring = Monitoring()
     """What is watched, and how readily it raises an alarm."""
+    alerts: Alerts = Alerts()
+    """Which Slack channel hears of what, and who is mentioned."""
     retention: Retention = Retention()
     """How long predictions and model versions are kept."""
     scenarios: Path | None = None
@@ -71,6 +74,12 @@ class Process(Settings):
             if len(schedule.split()) != 5 or not croniter.is_valid(schedule):
                 raise ValueError(f"'{schedule}' is neither a cron expression nor one of {', '.join(PRESETS)}")
         return schedule
+
+    @model_validator(mode="after")
+    def _digest_suits_the_indicator(self) -> Self:
+        if self.alerts.digest:
+            self.alerts.digest.check_suits(self.predict.kind)
+        return self
 
     @property
     def folder(self) -> Path:

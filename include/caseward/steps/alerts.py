@@ -1,55 +1,124 @@
 """Emptying the outbox, and reporting a failed task."""
 
 import logging
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from urllib.parse import quote
 
 import psycopg2
 
+from caseward import environment
 from caseward.alerts import slack
-from caseward.alerts.alert import Alert
+from caseward.alerts.alert import DIGEST, Alert
+from caseward.alerts.digest import with_cases
+from caseward.alerts.message import message, summary
+from caseward.alerts.webhooks import Webhooks, name_of
+from caseward.environment import Connections
 from caseward.errors import UserError
-from caseward.store import outbox
-from caseward.store.connection import Store
+from caseward.process import Process
+from caseward.process.alerts import Channel, Digest
+from caseward.store import digests, outbox
+from caseward.store.connection import Store, Transaction
+from caseward.store.outbox import Delivery
 
 log = logging.getLogger(__name__)
 
 
-def send_alerts(store: Store, process_name: str, webhook_url: str | None) -> int:
+def send_alerts(
+    store: Store,
+    process: Process,
+    webhook_url: str | None,
+    connections: Connections = environment.connection,
+    base_url: str | None = None,
+) -> int:
     """Returns the number sent. What Slack does not take waits for the next run."""
-    if not webhook_url:
-        with store.beside(process_name) as tx:
-            outbox.leave_unsent(tx)
-        return 0
-
+    sender = _Sender(process, Webhooks(webhook_url, connections), base_url)
     sent = alert_id = 0
     while True:
-        with store.beside(process_name) as tx:
-            if not (claimed := outbox.claim_waiting(tx, alert_id)):
+        with store.beside(process.name) as tx:
+            if not (waiting := outbox.claim_waiting(tx, alert_id)):
                 return sent
-            alert_id, alert = claimed
-            error = slack.send(webhook_url, process_name, alert)
-            outbox.record_attempt(tx, alert_id, error)
-        if error:
-            log.warning("%s; the alerts wait for the next run.", error)
-            return sent
-        sent += 1
+            alert_id = waiting.id
+            if waiting.acknowledged:
+                outbox.record_attempt(tx, alert_id, "acknowledged")
+                continue
+            delivery, error = sender.send(_completed(tx, process, waiting.alert))
+            # A webhook that is added later gets no old alerts, but one that failed gets what it missed.
+            if delivery != "no_webhook" or not waiting.attempts:
+                outbox.record_attempt(tx, alert_id, delivery, error)
+        sent += delivery == "sent"
 
 
 def failed_task(dag: str, task: str, run: str, attempt: int, problem: str, at: datetime) -> Alert:
-    advice = f"Its log and its runbook are in Airflow: {dag}, run {run}. Mend the cause, then clear the task."
-    key = f"failed {dag} {task} {run} {attempt}"
-    return Alert(key, at, "failed_task", "critical", f"the task {task} failed", [problem, advice])
+    return Alert(
+        f"failed {dag} {task} {run} {attempt}",
+        at,
+        "failed_task",
+        "critical",
+        f"the task {task} failed",
+        [problem],
+        action=f"Its log and runbook are in Airflow: {dag}, run {run}. Mend the cause, then clear the task.",
+        path=f"/dags/{dag}/runs/{quote(run, safe='')}/tasks/{task}",
+    )
 
 
 def raise_and_send(
-    database_url: str | None, webhook_url: str | None, process_name: str, alert: Alert
+    database_url: str | None,
+    process: Process,
+    alert: Alert,
+    webhook_url: str | None,
+    connections: Connections = environment.connection,
+    base_url: str | None = None,
 ) -> None:
     """Goes straight to Slack if it must, since the database may be the very thing that failed."""
+    webhooks = Webhooks(webhook_url, connections)
+    channels = [Channel(), *(channel for _, channel in process.alerts if channel)]
+    alert = replace(alert, details=[webhooks.hidden_in(text, channels) for text in alert.details])
     try:
         with Store(database_url) as store:
-            with store.beside(process_name) as tx:
+            with store.beside(process.name) as tx:
                 outbox.raise_alert(tx, alert)
-            send_alerts(store, process_name, webhook_url)
+            send_alerts(store, process, webhook_url, connections, base_url)
     except (UserError, psycopg2.Error):
-        if not webhook_url or slack.send(webhook_url, process_name, alert):
+        if _Sender(process, webhooks, base_url).send(alert)[0] != "sent":
             raise
+
+
+def _completed(tx: Transaction, process: Process, alert: Alert) -> Alert:
+    if alert.kind != DIGEST:
+        return alert
+    listed, count = digests.cases_of(tx, alert.key, (process.alerts.digest or Digest()).cases)
+    return with_cases(alert, listed, count, in_days=process.predict.kind == "remaining_time")
+
+
+@dataclass
+class _Sender:
+    process: Process
+    webhooks: Webhooks
+    base_url: str | None
+    down: dict[str, slack.Failure] = field(default_factory=dict, repr=False)
+    """A webhook that failed is left alone for the rest of the run, which keeps its alerts in order."""
+
+    def send(self, alert: Alert) -> tuple[Delivery, str | None]:
+        settings = self.process.alerts
+        channel: Channel = (alert.kind == DIGEST and settings.digest) or getattr(settings, alert.severity)
+        if url := self.webhooks.url_of(channel):
+            failure = self.down.get(url) or self._post(url, channel, alert)
+        elif channel.connection or channel.variable:
+            failure = slack.Failure("webhook", "is not set; put its URL there")
+        else:
+            return "no_webhook", None
+        if not failure:
+            return "sent", None
+        error = f"Slack: {name_of(channel)} {failure.problem}."
+        log.warning("An alert was not sent. %s", error)
+        return "refused" if failure.fault == "message" else "waiting", error
+
+    def _post(self, url: str, channel: Channel, alert: Alert) -> slack.Failure | None:
+        content = (self.process.name, alert, channel.mention, self.base_url or environment.base_url())
+        failure = slack.post(url, message(*content))
+        if failure and failure.fault == "message":
+            failure = slack.post(url, summary(*content))
+        if failure and failure.fault != "message":
+            self.down[url] = failure
+        return failure

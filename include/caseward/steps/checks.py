@@ -96,5 +96,6 @@ def _keep_incidents(tx: Transaction, open_incidents: dict[str, Incident], verdic
             incidents.update_incident(tx, after)
         elif after and not before:
             assert verdict and verdict.finding
-            key, details = f"incident {incidents.add_incident(tx, after)}", verdict.finding.details
-            outbox.raise_alert(tx, Alert(key, tx.clock, kind, after.severity, after.title, details))
+            number, details = incidents.add_incident(tx, after), verdict.finding.details
+            alert = Alert(f"incident {number}", tx.clock, kind, after.severity, after.title, details)
+            outbox.raise_alert(tx, replace(alert, incident_id=number))

@@ -9,6 +9,8 @@ from caseward.steps.alerts import send_alerts
 from caseward.steps.cases import update_cases
 from caseward.steps.checks import check_triggers
 from caseward.steps.decision import decide
+from caseward.steps.digest import raise_digest
+from caseward.steps.retention import prune
 from caseward.steps.scoring import score_open_cases
 from caseward.store import cases, registry
 from caseward.store.connection import Store
@@ -31,12 +33,14 @@ def run_day(store: Store, process: Process, as_of: datetime, webhook_url: str | 
         day = Day(as_of, ingested, score_open_cases(store, process), check_triggers(store, process))
         if retraining_id := decide(store, process):
             day.deployed, day.retraining = retrain(store, process, retraining_id)
+        raise_digest(store, process)
+        prune(store, process)
         with store.reading(process.name) as tx:
             day.as_of = tx.state.clock or as_of
             day.scored = cases.count_open(tx) if day.deployed else day.scored
         return day
     finally:
-        send_alerts(store, process.name, webhook_url)
+        send_alerts(store, process, webhook_url)
 
 
 def retrain(store: Store, process: Process, retraining_id: int) -> tuple[int | None, str | None]:

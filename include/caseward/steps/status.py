@@ -32,6 +32,7 @@ def status(tx: Transaction, process: Process) -> dict[str, Any]:
         "model": live.version if live else None,
         "pinned": bool(live and live.pinned),
         "unsent_alerts": outbox.count_waiting(tx),
+        "webhook_problem": outbox.webhook_problem(tx),
         "decision": check.decision if check else None,
         "verdicts": [_as_json(verdict) for verdict in check.verdicts] if check else [],
         "forecast": [vars(figure) for figure in forecast(tx, process)],
