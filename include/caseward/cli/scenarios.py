@@ -7,7 +7,6 @@ import typer
 
 from caseward.cli.common import JsonOption, parse_time, print_json, print_table, shown
 from caseward.errors import UserError
-from caseward.process.scenarios import THRESHOLD, load_scenarios
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,13 +19,17 @@ def rank(
     scenarios: Annotated[Path, typer.Argument(metavar="SCENARIOS", help="A scenario file.")],
     training: Annotated[Path, typer.Option(metavar="TABLE", help="The model's training data.")],
     window: Annotated[Path, typer.Option(metavar="TABLE", help="Recent rows with the same columns.")],
-    threshold: Annotated[float, typer.Option(help="The odds that a scenario needs.")] = THRESHOLD,
+    threshold: Annotated[
+        float | None, typer.Option(help="The odds that a scenario needs. Default: as for a process.")
+    ] = None,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Chooses the season.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Rank scenarios on any model's feature tables, as CSV or Parquet. Needs no database."""
+    from caseward.process.scenarios import THRESHOLD, load_scenarios
     from caseward.scenarios.identification import identify, in_figures
 
+    threshold = THRESHOLD if threshold is None else threshold
     described, time = load_scenarios(scenarios), parse_time(as_of, "--as-of") if as_of else None
     found = identify(_read_table(training), _read_table(window), described, threshold=threshold, time=time)
     if as_json:
