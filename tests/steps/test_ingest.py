@@ -92,11 +92,11 @@ def test_a_mostly_bad_batch_is_held_whole_until_it_is_released(desk, slack):
     desk.run(6)
     assert slack.titles == ["tickets: bad.csv was held, and none of it was stored"]
 
-    release(desk.store, desk.process, batch.id)
+    release(desk.store, desk.process, batch.id, "operator")
     assert desk.run(7).ingested == 1
     assert (desk.status["held_batches"], desk.status["quarantined"]) == (0, 2)
     with pytest.raises(UserError, match="no held batch"):
-        release(desk.store, desk.process, batch.id)
+        release(desk.store, desk.process, batch.id, "operator")
 
 
 def test_a_refused_file_stops_no_other_and_is_read_again_with_new_settings(desk):

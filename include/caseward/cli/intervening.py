@@ -55,7 +55,7 @@ def release(
     from caseward.steps.delivery import release
 
     with open_store() as store:
-        released = release(store, settings, batch)
+        released = release(store, settings, batch, getpass.getuser())
     (print_json if json else print_facts)(asdict(released))
 
 

@@ -47,7 +47,7 @@ def take(tx: Transaction, process: Process, delivery: Delivery, as_of: datetime)
     return batch, bool(batch.status != "stored" or batch.stored or batch.corrected or newly_bad)
 
 
-def release(store: Store, process: Process, batch_id: int) -> Batch:
+def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
     """Stores the good rows of a held batch. Its bad rows stay in quarantine."""
     with store.changing(process.name) as tx, staging.staging(tx):
         batch = batches.find_batch(tx, batch_id)
@@ -55,6 +55,7 @@ def release(store: Store, process: Process, batch_id: int) -> Batch:
             raise UserError(f"{process.name} has no held batch {batch_id}; `caseward batches` lists them")
         staging.stage_held(tx, batch_id)
         _store(tx, process, batch, None)
+        batch.reason = f"released by {actor}; {batch.reason}"
         batches.save_batch(tx, batch)
         return batch
 
