@@ -118,3 +118,20 @@ def test_the_items_of_a_list_are_features_even_in_a_new_combination():
     assert at_all_events(events_of(("new", "a", 0, {"team": "shed,roof"}))).matrix(items).tolist() == [
         [0, 1, 1]
     ]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Madrid", "America/Lima"])
+def test_placeholder_dates_and_offsets_do_no_harm(zone):
+    texts = [
+        "2024-01-03T00:00:00+00:00",
+        "9999-12-31 23:59:59",
+        "0001-01-01 00:00:00",
+        "never",
+        "2024-10-27 02:30",
+    ]
+    process = process_with(columns={"case": "case", "activity": "activity", "time": "time", "timezone": zone})
+    events = events_of(*((f"c{n}", "a", 0, {"due": text}) for n, text in enumerate(texts)))
+    found = at_all_events(events, process).matrix([Feature("date", "due", "ISO8601")])[:, 0]
+    assert found[0] == 2 * DAY
+    assert found[2] < 0 < found[1]
+    assert np.isnan(found[3])

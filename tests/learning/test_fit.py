@@ -98,3 +98,23 @@ def test_a_telling_value_is_kept_among_commoner_ones_that_say_nothing():
     fit = fit_cases(process, history_of(tickets().assign(**noise), process), TRAINING)
     assert len(fit.features) == 20
     assert "team" in {feature.column for feature in fit.features}
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("task", ["yes_no", "category"])
+def test_cases_that_look_alike_but_end_differently_get_the_base_rate(task, learner):
+    predict = {"activity": ["Refused"]} if task == "yes_no" else QUESTIONS[task]
+    process = process_with(
+        predict=predict, complete={"activities": ["Closed", "Refused"]}, model={"learner": learner}
+    )
+    ends = ["Refused", "Refused", "Refused", "Closed"] * 10
+    events = events_of(
+        *(row for n, end in enumerate(ends) for row in [(f"c{n}", "New", 0), (f"c{n}", end, 1)])
+    )
+    history = history_of(events, process)
+    model, prefixes = (
+        Model((Member(fit_cases(process, history, np.arange(40))),)),
+        history.at_events(np.array([0])),
+    )
+    assert model.predict(process, history, prefixes)["value"][0] == pytest.approx(0.75, abs=0.05)
+    assert model.reasons(process, history, prefixes) == [[]]

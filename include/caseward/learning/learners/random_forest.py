@@ -14,9 +14,11 @@ from caseward.process.model import ModelSettings
 class Forests(Learned):
     texts: list[str]
     """A forest per output."""
+    means: list[float]
+    """Forests learn the difference from the mean, since a LightGBM tree with no split says 0."""
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        votes = np.hstack([forest.predict(matrix) for forest in self._forests])
+        votes = np.hstack([forest.predict(matrix) for forest in self._forests]) + self.means
         if len(self.texts) == 1:
             return votes
         votes = np.maximum(votes, 1e-9)
@@ -46,4 +48,5 @@ def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Forest
         "bagging_freq": 1,
         "num_leaves": settings.leaves or 128,
     }
-    return Forests([Trees.grown(matrix, each.astype(float), settings, **own).text for each in labels])
+    texts = [Trees.grown(matrix, each - each.mean(), settings, **own).text for each in labels]
+    return Forests(texts, [float(each.mean()) for each in labels])
