@@ -95,6 +95,12 @@ def test_a_webhook_added_later_gets_no_old_alerts(desk):
     assert (send(desk), deliveries(desk)) == (0, ["no_webhook"])
 
 
+def test_a_command_without_the_webhook_leaves_its_alert_for_airflow(desk, slack):
+    raise_one(desk, "a"), send(desk), raise_one(desk, "b")
+    send_alerts(desk.store, desk.process, None)
+    assert (send(desk), deliveries(desk)) == (1, ["sent", "sent"])
+
+
 def test_a_failure_links_to_its_task_and_hides_the_webhook(desk, slack):
     alert = failed_task("dag", "score", "manual__00:00+00", 1, f"no answer from {slack.url}", day(0))
     raise_and_send(desk.url, desk.process, alert, slack.url, base_url="https://example.com")

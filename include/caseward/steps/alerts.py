@@ -43,8 +43,10 @@ def send_alerts(
                 outbox.record_attempt(tx, alert_id, "acknowledged")
                 continue
             delivery, error = sender.send(_completed(tx, process, waiting.alert))
-            # A webhook that is added later gets no old alerts, but one that failed gets what it missed.
-            if delivery != "no_webhook" or not waiting.attempts:
+            # A webhook that is added later gets no old alerts. One that only Airflow knows gets these.
+            if delivery != "no_webhook" or not (
+                waiting.attempts or outbox.has_reached_slack(tx, waiting.alert.severity)
+            ):
                 outbox.record_attempt(tx, alert_id, delivery, error)
         sent += delivery == "sent"
 

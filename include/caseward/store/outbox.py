@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from psycopg2.extras import Json
 
-from caseward.alerts.alert import Alert, Section
+from caseward.alerts.alert import DIGEST, Alert, Section
 from caseward.store.connection import Row, Transaction
 
 Delivery = Literal["waiting", "sent", "no_webhook", "refused", "acknowledged"]
@@ -54,6 +54,15 @@ def record_attempt(tx: Transaction, alert_id: int, delivery: Delivery, error: st
         id=alert_id,
         error=error,
         delivery=delivery,
+    )
+
+
+def has_reached_slack(tx: Transaction, severity: str) -> bool:
+    return tx.value(
+        """SELECT EXISTS (SELECT FROM alerts WHERE process_id = %(process)s
+            AND delivery = 'sent' AND severity = %(severity)s AND kind <> %(digest)s)""",
+        severity=severity,
+        digest=DIGEST,
     )
 
 
