@@ -1,0 +1,97 @@
+"""The open cases a page at a time, and what was predicted of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from caseward.store.connection import Row, Transaction
+
+Group = Literal["undecided", "at_risk", "certain", "all"]
+Order = Literal["prediction", "oldest", "idle", "case"]
+GROUPS: dict[Group, str] = {
+    "undecided": "NOT certain",
+    "at_risk": "NOT certain AND predicted = 'true'",
+    "certain": "certain",
+    "all": "true",
+}
+ORDERS: dict[Order, str] = {
+    "prediction": "prediction DESC NULLS LAST, case_id",
+    "oldest": "started_at, case_id",
+    "idle": "last_event_at, case_id",
+    "case": "case_id",
+}
+FOUND = """FROM report_open_cases WHERE process = %(name)s AND (%(text)s = ''
+    OR strpos(lower(concat_ws(E'\\n', case_id, last_activity, reasons ->> 0, reasons ->> 1, reasons ->> 2)
+        COLLATE "default"), lower(%(text)s)) > 0)"""
+SCORINGS = "SELECT * FROM scorings WHERE process_id = %(process)s AND question = %(question)s"
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str = ""
+    """Part of a case's id, last activity or reasons."""
+    group: Group = "undecided"
+    order: Order = "prediction"
+
+
+def count_groups(tx: Transaction, text: str = "") -> dict[Group, int]:
+    counts = ", ".join(f'count(*) FILTER (WHERE {rule}) AS "{group}"' for group, rule in GROUPS.items())
+    [row] = tx.rows(f"SELECT {counts} {FOUND}", name=tx.state.name, text=text)
+    return {group: row[group] for group in GROUPS}
+
+
+def find_cases(tx: Transaction, search: Search, limit: int | None = None, offset: int = 0) -> list[Row]:
+    return tx.rows(
+        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
+            last_activity, last_event_at, started_at
+        {FOUND} AND {GROUPS[search.group]}
+        ORDER BY {ORDERS[search.order]} LIMIT %(limit)s OFFSET %(offset)s""",
+        name=tx.state.name,
+        text=search.text,
+        limit=limit,
+        offset=offset,
+    )
+
+
+def latest_values(tx: Transaction, case_ids: Sequence[str], scorings: int) -> dict[str, list[float]]:
+    """Per case, what the latest scorings predicted, the oldest first."""
+    rows = tx.rows(
+        f"""SELECT wanted.id, array_agg(r.value ORDER BY s.id) AS values
+        FROM unnest(%(cases)s::text[]) AS wanted (id), ({SCORINGS} ORDER BY id DESC LIMIT %(scorings)s) s,
+            LATERAL (SELECT value FROM predictions WHERE scoring_id = s.id AND case_id = wanted.id OFFSET 0) r
+        GROUP BY wanted.id""",
+        cases=list(case_ids),
+        question=tx.state.question,
+        scorings=scorings,
+    )
+    return {row["id"]: row["values"] for row in rows}
+
+
+def find_case(tx: Transaction, case_id: str) -> Row | None:
+    return tx.row("SELECT * FROM cases WHERE process_id = %(process)s AND case_id = %(case)s", case=case_id)
+
+
+def predictions_of(tx: Transaction, case: Row, limit: int) -> list[Row]:
+    """The latest first."""
+    return tx.rows(
+        f"""SELECT s.as_of, s.version AS model, r.value AS prediction, r.predicted, r.low, r.high, r.certain,
+            r.reasons
+        FROM ({SCORINGS} AND as_of >= %(started_at)s ORDER BY id DESC) s,
+            LATERAL (SELECT * FROM predictions WHERE scoring_id = s.id AND case_id = %(case_id)s OFFSET 0) r
+        ORDER BY s.id DESC LIMIT %(limit)s""",
+        question=tx.state.question,
+        limit=limit,
+        **case,
+    )
+
+
+def events_of(tx: Transaction, case_id: str, limit: int) -> list[Row]:
+    """The latest first."""
+    return tx.rows(
+        """SELECT time, activity FROM events
+        WHERE process_id = %(process)s AND case_id = %(case)s AND time <= %(clock)s
+        ORDER BY time DESC, arrival DESC LIMIT %(limit)s""",
+        case=case_id,
+        clock=tx.clock,
+        limit=limit,
+    )

@@ -1,0 +1,87 @@
+import re
+import uuid
+from contextlib import closing
+
+import psycopg2
+import pytest
+from fastapi.testclient import TestClient
+
+from caseward.steps.ingest import ingest
+from tests.builders import day
+from tests.desk import Desk, tickets
+from tests.pages.stand_in import StandInHost, server_with
+
+MARKUP = "<img src=x onerror=alert(1)>"
+FORMULA = "=SUM(A1:A9)"
+SETTINGS = {
+    "schedule": None,
+    "features": {"case": ["kind"]},
+    "update": {"window": 200, "triggers": {"periodic": {"every": "20d"}, "drift": {}}},
+}
+
+
+class Visitor(TestClient):
+    def text(self, path, status=200):
+        """What a page says, without its tags."""
+        answer = self.get(path)
+        assert answer.status_code == status, answer.text
+        return " ".join(re.sub(r"<[^>]*>", " ", answer.text).split())
+
+    def token(self):
+        return re.search(r'name="token" value="(\w+)"', self.get("tickets/models").text)[1]
+
+    def submit(self, path, **fields):
+        return self.post(path, data={"token": self.token(), **fields})
+
+
+def changing_log():
+    """From day 55 nearly all tickets are hard, and pass a new step. Some of its text is hostile."""
+    log = tickets(70, per_day=14)
+    started = log.groupby("case")["time"].transform("min")
+    log = log[(started < day(55)) | (log["kind"] == "hard") | log["case"].str.endswith("7")].copy()
+    log.loc[(started >= day(55)) & (log["activity"] == "Working"), "activity"] = f"Review {MARKUP}"
+    log["kind"] = log["kind"].replace("hard", f"hard {MARKUP}")
+    latest = log.loc[log["kind"] != "easy", "case"][log["activity"] == "New"].iloc[-2:]
+    log["case"] = log["case"].replace(dict(zip(latest, [FORMULA, f"a/b?{MARKUP}"], strict=True)))
+    return log
+
+
+@pytest.fixture(scope="package")
+def past(tmp_path_factory, cluster):
+    """The name of a database with several versions, an open drift and a held batch."""
+    desk = Desk(tmp_path_factory.mktemp("past") / "desk", cluster.url("pages_past")).configure(**SETTINGS)
+    with desk.store:
+        desk.deliver("log.csv", changing_log())
+        for on in (28, 35, 42, 49, 56, 68, 70):
+            desk.run(on)
+        bad = f"case,activity,time,kind\nlate,New,2024-03-01,easy\nB1,New,{MARKUP},easy\nB2,New,,easy\n"
+        desk.deliver("bad.csv", bad)
+        ingest(desk.store, desk.process, day(70))
+    return "pages_past"
+
+
+@pytest.fixture
+def busy_desk(tmp_path, cluster, past, slack):
+    """A desk with its own copy of that past."""
+    name = f"test_{uuid.uuid4().hex}"
+    administer(cluster, f"CREATE DATABASE {name} TEMPLATE {past}")
+    desk = Desk(tmp_path / "desk", cluster.url(name), slack.url).configure(**SETTINGS)
+    with desk.store:
+        yield desk
+    administer(cluster, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def administer(cluster, sql):
+    with closing(psycopg2.connect(cluster.url("postgres"))) as connection:
+        connection.autocommit = True
+        connection.cursor().execute(sql)
+
+
+@pytest.fixture
+def visitor(monkeypatch):
+    def to(desk, user="operator"):
+        monkeypatch.setenv("CASEWARD_PROCESSES", str(desk.folder))
+        server = server_with(StandInHost(desk.url, desk.webhook_url))
+        return Visitor(server, "http://testserver/caseward/", cookies={"user": user} if user else None)
+
+    return to
