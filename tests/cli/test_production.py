@@ -72,3 +72,23 @@ def test_a_process_that_never_ran_is_shown_empty(caseward):
 )
 def test_a_mistake_gives_status_2_and_a_message(caseward, arguments, message):
     assert message in caseward(*arguments, status=2)
+
+
+def test_outside_monitoring_can_tell_that_the_runs_have_stopped(caseward, desk):
+    assert "no run has yet" in caseward("status", "--check", status=1)
+    desk.deliver("log.csv", tickets(days=2))
+    caseward("run", "--as-of", "2024-01-03")
+    assert "the last run was as of 2024-01-03" in caseward("status", "--check", status=1)
+    caseward("run")
+    checked = caseward("status", "--check")
+    assert (checked["model"], checked["stopped"]) == (None, [])
+    assert [incident["kind"] for incident in caseward("incidents")] == ["silence"]
+    assert "no event has arrived" in caseward("incidents", status=0)
+
+
+def test_accuracy_is_listed_with_its_estimate(caseward, desk):
+    tickets(days=45).to_csv(path := desk.folder / "log.csv", index=False)
+    caseward("replay", path, "--every", "4d", "--until", "2024-02-14")
+    measured = [row for row in caseward("accuracy") if row["cases"]]
+    assert measured[-1]["low"] <= measured[-1]["measured"] <= measured[-1]["high"]
+    assert "ESTIMATED" in caseward("accuracy", status=0)

@@ -46,6 +46,9 @@ def backtest(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a report with charts.")
     ] = None,
+    policies: Annotated[
+        bool, typer.Option("--policies", help="Compare when to retrain instead, for one strategy.")
+    ] = False,
     json: JsonOption = False,
 ) -> None:
     """Compare the updating strategies on a past log. Needs no database."""
@@ -57,6 +60,13 @@ def backtest(
         from caseward.backtest.results import recommend, summary, write_predictions
         from caseward.backtest.run import Backtest
 
+    if policies:
+        if predictions or report or len(names if strategy else ()) > 1:
+            raise UserError("--policies takes at most one --strategy, and no --predictions or --report")
+        _compare_policies(
+            settings, log, train, step, names[0] if strategy else settings.update.strategy, json
+        )
+        return
     test = Backtest(settings, _read(settings, log), train, step, names)
     rounds = list(with_progress(test.rounds(), "Backtesting", len(test.intervals)))
     strategies, advice = summary(test, rounds), recommend(test, rounds)
@@ -76,6 +86,26 @@ def backtest(
     print_table([_row(name, found, SHOWN[test.indicator.task]) for name, found in strategies.items()])
     if advice and len(names) > 1:
         print(f"\n{advice.reason}\n\n{advice.settings}")
+
+
+def _compare_policies(
+    process: "Process", log: Path, train: int, step: int, strategy: str, json: bool
+) -> None:
+    from caseward.backtest.policies import NAMES, compare_policies
+    from caseward.indicators import indicator_for
+
+    compared = compare_policies(process, _read(process, log), train, step, strategy)
+    rows = list(with_progress(compared, "Backtesting", len(NAMES)))
+    if json:
+        return print_json({"strategy": strategy, "policies": {row.pop("policy"): row for row in rows}})
+    measures = SHOWN[indicator_for(process).task]
+    return print_table(
+        [
+            {key: row.get(key) for key in ("policy", "retrainings", "alerts", *measures)}
+            | {f"undecided {measures[0]}": row["undecided"].get(measures[0])}
+            for row in rows
+        ]
+    )
 
 
 def _strategies(asked: list[str] | None) -> list[str]:
@@ -124,7 +154,9 @@ def _read(process: "Process", log: Path) -> "History":
     from caseward.log.reading import read_events
 
     of_indicator = [column.removesuffix(" (attribute)") for column in sorted(indicator_for(process).columns)]
-    events = read_events(log, process.columns, only=[*needed_columns(process), *of_indicator])
+    events = read_events(
+        log, process.columns, only=[*needed_columns(process), *of_indicator, *process.monitoring.subgroups]
+    )
     if events.empty:
         raise UserError(f"{log}: it holds no events; `caseward check` shows why")
     return History.of(events, events["time"].max().to_pydatetime(), process.complete)

@@ -40,6 +40,7 @@ def check(
     if export and export.exists() and log.exists() and export.samefile(log):
         raise UserError(f"--export: {export} is the log itself; name another file")
     required = [*settings.features.case, *settings.features.event, *sorted(indicator_for(settings).columns)]
+    required += settings.monitoring.subgroups
     summary, frames = Summary(), []
     for chunk in read_chunks(log, settings.columns, required):
         summary.add(chunk)

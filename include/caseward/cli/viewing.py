@@ -1,5 +1,7 @@
 """Commands that show what is stored."""
 
+from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import typer
@@ -18,23 +20,34 @@ LimitOption = Annotated[int | None, typer.Option(min=1, help="Show at most this 
 ON_SCREEN = 30
 
 
-def status(process: ProcessArgument, json: JsonOption = False) -> None:
+def status(
+    process: ProcessArgument,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with status 1 if the scheduled runs have stopped.")
+    ] = False,
+    json: JsonOption = False,
+) -> None:
     """Show the state in one screen."""
     settings = process_named(process)
 
-    from caseward.steps.status import status
+    from caseward.steps.status import status, stoppages
 
     with open_store() as store, store.reading(settings.name) as tx:
         facts = status(tx, settings)
-    if json:
-        return print_json(facts)
+        if check:
+            facts["stopped"] = stoppages(tx, settings, datetime.now(UTC))
+    (print_json if json else _print_status)(facts)
+    if facts.get("stopped"):
+        raise typer.Exit(1)
+
+
+def _print_status(facts: dict[str, Any]) -> None:
     verdicts, forecast = facts.pop("verdicts"), facts.pop("forecast")
     print_facts(facts)
     for table in (_only(verdicts, "trigger", "state", "summary"), forecast):
         if table:
             print()
             print_table(table)
-    return None
 
 
 def cases(process: ProcessArgument, limit: LimitOption = None, json: JsonOption = False) -> None:
@@ -77,6 +90,31 @@ def alerts(process: ProcessArgument, json: JsonOption = False) -> None:
     with open_store() as store, store.reading(settings.name) as tx:
         rows = list_alerts(tx)
     _show(rows, json, "as_of", "kind", "delivery", "title")
+
+
+def incidents(process: ProcessArgument, limit: LimitOption = None, json: JsonOption = False) -> None:
+    """List the incidents, the latest first. With --json, each has its findings."""
+    settings = process_named(process)
+
+    from caseward.store.incidents import list_incidents
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        rows = [asdict(incident) for incident in list_incidents(tx, limit)]
+    _show(rows, json, "id", "kind", "opened_at", "closed_at", "acknowledged_by", "title")
+
+
+def accuracy(process: ProcessArgument, json: JsonOption = False) -> None:
+    """List measured and estimated accuracy by day and subgroup. Without --json, each one's latest."""
+    settings = process_named(process)
+
+    from caseward.store.accuracy import series
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        rows = series(tx, subgroup=None)
+    if json:
+        return print_json(rows)
+    latest = {(row["subgroup"], row["measured"] is None): row for row in rows}
+    return print_table([latest[key] for key in sorted(latest)], empty="Nothing has been measured yet.")
 
 
 def _show(rows: list[dict[str, Any]], json: bool, *on_screen: str) -> None:

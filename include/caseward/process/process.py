@@ -76,6 +76,12 @@ class Process(Settings):
         return schedule
 
     @model_validator(mode="after")
+    def _accuracy_limit_suits_the_indicator(self) -> Self:
+        if self.update.triggers.accuracy:
+            self.update.triggers.accuracy.check_suits(self.predict.kind)
+        return self
+
+    @model_validator(mode="after")
     def _digest_suits_the_indicator(self) -> Self:
         if self.alerts.digest:
             self.alerts.digest.check_suits(self.predict.kind)

@@ -33,6 +33,13 @@ class Accuracy(Settings):
             raise ValueError("whole weeks are compared, so give from 7d to 182d")
         return span
 
+    def check_suits(self, indicator: str) -> None:
+        wrong, right = ("below", "above") if indicator == "remaining_time" else ("above", "below")
+        if getattr(self, wrong) is not None:
+            raise ValueError(
+                f"update.triggers.accuracy: the limit for {indicator} is '{right}', not '{wrong}'"
+            )
+
 
 class Drift(Settings):
     """It takes no settings. `monitoring.false_alarm_every` sets how readily it fires."""

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from caseward.indicators import indicator_for
 from caseward.learning.model import Model
 from caseward.monitoring.days import DAY, WEEK, day_of, first_unripe_day
+from caseward.monitoring.drift.aspects import watched_columns
 from caseward.monitoring.drift.finding import flow_differences
 from caseward.monitoring.drift.log_start import HORIZONS_TO_CLEAR, begins_with_remains
 from caseward.monitoring.drift.watch import AGES, Watch, reference_days
@@ -18,6 +18,7 @@ from caseward.monitoring.lineage import LATEST_CASES
 from caseward.monitoring.observations import Observations, add_predictions
 from caseward.monitoring.verdict import Finding
 from caseward.process import Process
+from caseward.process.features import Features
 from caseward.steps.histories import indexes_of, load_history
 from caseward.steps.models import attributes_read_by, load_model
 from caseward.store import arrivals, incidents, registry, watches
@@ -113,13 +114,9 @@ def _reference_days(tx: Transaction, process: Process, version: Version) -> rang
 
 
 def _columns(process: Process, version: Version) -> dict[str, bool]:
-    """The columns that the model was given, and of each whether it is read at the first event."""
-    features = version.settings["features"]
-    hidden = {"case", "activity", "time", *indicator_for(process).hidden}
-    named = {column: column not in features["event"] for column in (*features["case"], *features["event"])}
-    return {
-        column: first for column, first in named.items() if process.columns.in_frame(column) not in hidden
-    }
+    """Those that the version was given, whatever the process file says today."""
+    given = version.settings["features"]
+    return watched_columns(process, Features(case=given["case"], event=given["event"]))
 
 
 def _window_of(findings: dict[str, Any]) -> tuple[float, range]:

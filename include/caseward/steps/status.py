@@ -1,6 +1,6 @@
 """A process's state at a glance."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from statistics import NormalDist
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 from caseward.cases.history import seconds
 from caseward.indicators import indicator_for
 from caseward.indicators.aggregate import PeriodFigure, aggregate
+from caseward.monitoring.heartbeat import overdue_at
 from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
-from caseward.store import batches, cases, checks, outbox, quarantine, registry
+from caseward.store import batches, cases, checks, incidents, outbox, quarantine, registry, retrainings
 from caseward.store.connection import Transaction
 
 DAY = 86_400
+LONGEST_RETRAINING = timedelta(days=1)
 PERIOD_DAYS = {"week": 7, "month": 31, "quarter": 92}
 
 
@@ -33,10 +35,28 @@ def status(tx: Transaction, process: Process) -> dict[str, Any]:
         "pinned": bool(live and live.pinned),
         "unsent_alerts": outbox.count_waiting(tx),
         "webhook_problem": outbox.webhook_problem(tx),
+        "open_incidents": [incident.title for incident in incidents.open_incidents(tx).values()],
         "decision": check.decision if check else None,
         "verdicts": [_as_json(verdict) for verdict in check.verdicts] if check else [],
         "forecast": [vars(figure) for figure in forecast(tx, process)],
     }
+
+
+def stoppages(tx: Transaction, process: Process, now: datetime) -> list[str]:
+    """What shows that the DAGs themselves are not running. They cannot raise an alert about it."""
+    check, found = checks.latest_check(tx), []
+    if check is None:
+        return ["no run has yet got as far as checking the triggers; it needs at least one event"]
+    if (limit := overdue_at(process.schedule, check.as_of)) and now > limit:
+        found.append(
+            f"the last run was as of {check.as_of:%Y-%m-%d %H:%M} UTC, "
+            f"and the next should have ended by {limit:%Y-%m-%d %H:%M}"
+        )
+    if number := retrainings.open_retraining_id(tx):
+        asked_at = retrainings.get_retraining(tx, number).as_of
+        if now - asked_at > LONGEST_RETRAINING:
+            found.append(f"the retraining of {asked_at:%Y-%m-%d %H:%M} UTC has not ended; is its DAG paused?")
+    return found
 
 
 def _as_json(verdict: Verdict) -> dict[str, Any]:

@@ -76,11 +76,16 @@ def case_sums(
     return np.array(sums, float).transpose(2, 0, 1)
 
 
-def trial_sums(process: Process, model: Model, history: History, horizon: float) -> dict[str, np.ndarray]:
-    """Per subgroup, the model's quality on cases that it never saw, asked at even steps as runs would ask."""
+def even_looks(history: History, horizon: float) -> Prefixes:
+    """Each case at even steps of the horizon while it is open, as runs come upon it."""
     cases = np.arange(len(history.case_ids))
     ages = (np.arange(LOOKS_PER_CASE) + phases(history, cases)) * horizon / LOOKS_PER_CASE
-    prefixes = at_ages(history, cases, ages)
+    return at_ages(history, cases, ages)
+
+
+def trial_sums(process: Process, model: Model, history: History, horizon: float) -> dict[str, np.ndarray]:
+    """Per subgroup, the model's quality on cases that it never saw."""
+    prefixes = even_looks(history, horizon)
     sums = case_sums(process, history, prefixes, model.predict(process, history, prefixes))
     return {name: sums[inside].sum(axis=0) for name, inside in subgroups(process, history).items()}
 

@@ -5,9 +5,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from caseward.features import needed_columns
 from caseward.features.feature import LATEST
 from caseward.features.survey import Survey
 from caseward.monitoring.observations import Observations
+from caseward.process import Process
+from caseward.process.features import Features
 
 Kind = Literal["number", "category", "wait", "events", "prediction", "activity", "repeat", "order"]
 COLUMNS, FLOW = ("number", "category"), ("activity", "repeat", "order")
@@ -36,6 +39,12 @@ class Aspect(NamedTuple):
             "prediction": "the prediction",
             "repeat": f"repeating {name}",
         }.get(self.kind, name)
+
+
+def watched_columns(process: Process, features: Features) -> dict[str, bool]:
+    """The attributes that a model reads, and of each whether it is read at the first event."""
+    named = needed_columns(process.model_copy(update={"features": features}))
+    return {column: column not in features.event for column in named}
 
 
 def aspects_of(sample: Observations, columns: dict[str, bool]) -> list[Aspect]:
