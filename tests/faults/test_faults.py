@@ -1,19 +1,17 @@
-"""Faults in a run that retrains. Each run is a forked process, which spares it the imports."""
+"""Faults in a run that retrains."""
 
 import gzip
 import json
-import multiprocessing
 import os
 import signal
 import subprocess
-import sys
 import uuid
-from contextlib import closing, contextmanager
+from contextlib import closing
+from functools import partial
 
 import psycopg2
 import pytest
 
-from caseward.cli import main
 from caseward.steps.deployments import set_pin
 from caseward.store.connection import Store
 from caseward.store.embedded import Cluster
@@ -22,10 +20,9 @@ from caseward.store.fits import checksum_of
 from caseward.store.outbox import list_alerts
 from tests.builders import day
 from tests.desk import LEARNING, Desk, contents, query, tickets
+from tests.faults import runs
 
 pytestmark = pytest.mark.slow
-STEPS = ["ingest", "update_cases", "score_open_cases", "check_triggers", "decide"]
-STAGES = ["select", "train", "evaluate", "deploy"]
 
 
 class Site:
@@ -38,7 +35,7 @@ class Site:
         with self.desk.store:
             self.desk.deliver("1.csv", log[log["time"] <= day(25)])
             assert self.desk.run(25).deployed == 1
-        self.desk.deliver("2.csv", log.to_csv(index=False) + "T1,New,never,easy\n")
+        self.desk.deliver("2.csv", log.to_csv(index=False) + ",New,2024-01-01,easy\n")
         undisturbed = self.copy()
         assert self.run(undisturbed) == (0, "")
         self.expected = state(undisturbed)
@@ -54,28 +51,9 @@ class Site:
         self.administer(f"CREATE DATABASE {name} TEMPLATE prepared {options}")
         return self.cluster.url(name)
 
-    def start(self, url, before_commit=lambda step: None, on=40):
+    def start(self, url, on=40, **faults):
         errors = self.desk.folder / f"{uuid.uuid4()}.log"
-
-        def run():
-            os.environ["CASEWARD_DATABASE_URL"] = url
-            os.environ.pop("CASEWARD_SLACK_WEBHOOK_URL", None)
-            sys.argv = ["caseward", "run", str(self.desk.file), "--as-of", day(on).isoformat()]
-            sys.stderr = errors.open("w", buffering=1)
-            changing, steps = Store.changing, iter(STEPS + STAGES)
-
-            @contextmanager
-            def interrupted(store, name):
-                with changing(store, name) as tx:
-                    yield tx
-                    before_commit(next(steps, None))
-
-            Store.changing = interrupted
-            main()
-
-        process = multiprocessing.get_context("fork").Process(target=run)
-        process.start()
-        return process, errors
+        return runs.start(url, [str(self.desk.file), "--as-of", day(on).isoformat()], errors, faults), errors
 
     def run(self, *arguments, **options):
         return finish(*self.start(*arguments, **options))
@@ -87,7 +65,8 @@ class Site:
 
 
 def finish(process, errors):
-    process.join()
+    process.join(timeout=300)
+    process.kill()
     return process.exitcode, errors.read_text()
 
 
@@ -121,10 +100,10 @@ def site(tmp_path_factory):
         Cluster(folder / "home").stop()
 
 
-@pytest.mark.parametrize("fatal", STEPS + STAGES)
+@pytest.mark.parametrize("fatal", runs.STEPS)
 def test_kill_9_with_a_steps_work_done_and_not_committed(site, fatal):
     url = site.copy()
-    status, _ = site.run(url, lambda step: step == fatal and os.kill(os.getpid(), signal.SIGKILL))
+    status, _ = site.run(url, **{fatal: runs.kill})
     assert status == -signal.SIGKILL
     site.assert_recovers(url)
 
@@ -132,9 +111,7 @@ def test_kill_9_with_a_steps_work_done_and_not_committed(site, fatal):
 @pytest.mark.parametrize("fatal", ["ingest", "deploy"])
 def test_postgresql_restarts_in_mid_transaction(site, fatal):
     url = site.copy()
-    status, message = site.run(
-        url, lambda step: step == fatal and (site.cluster.stop(), site.cluster.start())
-    )
+    status, message = site.run(url, **{fatal: partial(runs.restart, site.cluster)})
     assert (status, "Traceback" in message) == (2, False)
     assert "the database failed" in message
     site.assert_recovers(url)
@@ -215,6 +192,7 @@ def test_the_only_model_is_retrained_when_it_is_damaged_though_pinned_and_nothin
 def test_a_full_disk(site, small_disk):
     site.administer(f"CREATE TABLESPACE small LOCATION '{small_disk}'")
     url = site.copy("TABLESPACE small")
+    assert_serving(url, 1)  # The first connection to a database writes a file too.
     with pytest.raises(OSError, match="No space left"):
         (small_disk / "filler").write_bytes(bytes(32 << 20))
     status, message = site.run(url)

@@ -65,6 +65,24 @@ def test_what_came_of_a_cut_row_is_taken_back_when_the_file_goes_on(desk, cut_af
     assert desk.status["events"] == 2
 
 
+def test_a_growing_log_that_used_to_end_its_lines_keeps_an_unended_one_back_for_a_run(desk):
+    path = desk.folder / "inbox/log.csv"
+    for content in (WHOLE[: WHOLE.index(b"A,Closed")], WHOLE[:-2], WHOLE[:-1]):
+        path.write_bytes(content)
+        desk.run(20)
+        assert events(desk) == EVENTS[:1]
+    desk.run(21)
+    assert_whole_and_quiet(desk)
+
+
+def test_a_log_that_is_always_open_and_cannot_be_read_is_reported_the_next_day(desk):
+    with (desk.folder / "inbox/log.csv").open("wb", buffering=0) as file:
+        file.write(WHOLE.replace(b"case", b"ticket"))
+        for on, held in ((20, 0), (21, 1), (22, 1)):
+            desk.run(on)
+            assert desk.status["held_batches"] == held
+
+
 def test_a_whole_last_row_stays_when_another_day_takes_the_files_place(desk):
     header, first, second = WHOLE.splitlines()
     for row in (first, second):

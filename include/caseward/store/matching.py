@@ -19,6 +19,8 @@ def match_by_id(tx: Transaction) -> None:
 
 def match_by_content(tx: Transaction, same_by: Sequence[str] | None) -> None:
     """Fills `matches`. `same_by` names attributes that tell a moment's rows apart, if the source knows."""
+    # The planner cannot estimate these joins, and a wrong guess would make them quadratic.
+    tx.execute("SET LOCAL enable_nestloop = off")
     if _find_loose(tx):
         _pair(tx, ignoring=_unshared_columns(tx))
         if same_by is not None:
@@ -27,13 +29,13 @@ def match_by_content(tx: Transaction, same_by: Sequence[str] | None) -> None:
             _pair_repeated(tx)
         else:
             _drop_earlier_values(tx)
-    tx.execute("DROP TABLE IF EXISTS known, loose")
+    tx.execute("SET LOCAL enable_nestloop TO DEFAULT")
 
 
 def _find_loose(tx: Transaction) -> bool:
     # OFFSET 0 keeps the lookup per case, so that the cost follows the delivery and not the table.
     if not tx.execute(
-        f"""CREATE TEMP TABLE known AS
+        f"""CREATE TEMP TABLE known ON COMMIT DROP AS
         SELECT e.* FROM (SELECT DISTINCT case_id FROM staged) wanted, LATERAL (
             SELECT key, {MOMENT} FROM events
             WHERE process_id = %(process)s AND case_id = wanted.case_id OFFSET 0
@@ -43,7 +45,7 @@ def _find_loose(tx: Transaction) -> bool:
     return bool(
         tx.execute(
             f"""ANALYZE known; ANALYZE staged (key, {MOMENT});
-            CREATE TEMP TABLE loose AS
+            CREATE TEMP TABLE loose ON COMMIT DROP AS
             WITH old AS MATERIALIZED (
                 SELECT * FROM known k WHERE NOT EXISTS (SELECT FROM staged WHERE key = k.key)
             ), new AS MATERIALIZED (
@@ -136,7 +138,7 @@ def _pair_repeated(tx: Transaction) -> None:
 def _drop_earlier_values(tx: Transaction) -> None:
     """A row as it was before a correction, delivered again by itself, is a duplicate."""
     tx.execute(
-        """DELETE FROM staged WHERE key IN (
-            SELECT key FROM loose l WHERE is_new
-              AND EXISTS (SELECT FROM replaced_events WHERE process_id = %(process)s AND key = l.key))"""
+        """DELETE FROM staged WHERE key IN (SELECT l.key FROM loose l, LATERAL (
+            SELECT FROM replaced_events WHERE process_id = %(process)s AND key = l.key LIMIT 1) earlier
+            WHERE is_new)"""
     )

@@ -15,6 +15,10 @@ class SeenFile:
     unended_line: int | None = None
     """The line of its last row, if no line end follows that."""
 
+    @property
+    def size(self) -> int:
+        return int(self.stamp.partition(":")[0])
+
 
 def settled(tx: Transaction, reading: str) -> dict[str, str]:
     """The stamp of each file that there is no reason to open again while it keeps that stamp."""
@@ -43,6 +47,23 @@ def remember(tx: Transaction, file: SeenFile) -> None:
         SET stamp = excluded.stamp, checksum = excluded.checksum, unended_line = excluded.unended_line""",
         **asdict(file),
     )
+
+
+def keep_waiting(tx: Transaction, path: str, stamp: str, as_of: datetime) -> datetime:
+    """Returns the time of the first run that found the file unfinished."""
+    return tx.value(
+        """INSERT INTO waiting_files VALUES (%(process)s, %(path)s, %(stamp)s, %(as_of)s)
+        ON CONFLICT (process_id, path) DO UPDATE SET stamp = excluded.stamp RETURNING since""",
+        path=path,
+        stamp=stamp,
+        as_of=as_of,
+    )
+
+
+def end_waiting(tx: Transaction, path: str) -> str | None:
+    """Returns the stamp that the file had while it waited."""
+    sql = "DELETE FROM waiting_files WHERE process_id = %(process)s AND path = %(path)s RETURNING stamp"
+    return tx.value(sql, path=path)
 
 
 def retract_last_row(tx: Transaction, file: SeenFile, as_of: datetime) -> None:

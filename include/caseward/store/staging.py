@@ -111,10 +111,10 @@ def count_unaccepted(tx: Transaction) -> int:
 def held_batches_within_staged(tx: Transaction, name: str) -> list[int]:
     """Held batches of this name whose good rows have all come again: the file has been corrected."""
     return tx.column(
-        """SELECT batch_id FROM held_events h
+        """SELECT batch_id FROM held_events LEFT JOIN (SELECT key, true AS came FROM staged) s USING (key)
         WHERE batch_id = ANY(ARRAY(
             SELECT id FROM batches WHERE process_id = %(process)s AND status = 'held' AND file = %(name)s))
-        GROUP BY batch_id HAVING bool_and(key IN (SELECT key FROM staged))""",
+        GROUP BY batch_id HAVING count(came) = count(*)""",
         name=name,
     )
 
@@ -137,10 +137,11 @@ def correct_from_staged(tx: Transaction, as_of: datetime) -> int:
     """
     return tx.value(
         f"""WITH matched AS MATERIALIZED (
-            SELECT e::events AS old, s.key, s.case_id, s.activity, s.time, s.batch_id, s.line,
-                e.attributes || s.attributes AS attributes
+            SELECT e.old, e.place, s.key, s.case_id, s.activity, s.time, s.batch_id, s.line,
+                (e.old).attributes || s.attributes AS attributes
             FROM matches JOIN staged s ON s.key = staged_key, LATERAL (
-                SELECT * FROM events WHERE process_id = %(process)s AND key = stored_key OFFSET 0) e
+                SELECT events AS old, ctid AS place FROM events
+                WHERE process_id = %(process)s AND key = stored_key OFFSET 0) e
         ), changed AS MATERIALIZED (
             SELECT * FROM matched m WHERE {CONTENT.format("(old)")} <> {CONTENT.format("m")}
         ), kept AS (INSERT INTO replaced_events SELECT (old).* FROM changed
@@ -151,10 +152,10 @@ def correct_from_staged(tx: Transaction, as_of: datetime) -> int:
         ), corrected AS (
             UPDATE events e SET (key, case_id, activity, time, attributes, batch_id, line) =
                 (c.key, c.case_id, c.activity, c.time, c.attributes, c.batch_id, c.line)
-            FROM changed c WHERE e.process_id = %(process)s AND e.key = (c.old).key
+            FROM changed c WHERE e.ctid = c.place
         ), renamed AS (
             UPDATE events e SET key = m.key FROM matched m
-            WHERE e.process_id = %(process)s AND e.key = (m.old).key AND m.key <> (m.old).key
+            WHERE e.ctid = m.place AND m.key <> (m.old).key
               AND {CONTENT.format("(old)")} = {CONTENT.format("m")}
         )
         SELECT count(*) FROM changed""",

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from caseward.environment import Connections
@@ -22,6 +22,8 @@ from caseward.store.seen_files import SeenFile
 
 # What editors and copying programs call a file that is not finished.
 UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "~")
+# For so long, a file that is being written may be unreadable without an alert.
+PATIENCE = timedelta(hours=12)
 
 
 class NotYet(Exception):
@@ -39,8 +41,10 @@ def take_in(store: Store, process: Process, as_of: datetime, connections: Connec
             with store.changing(process.name) as tx:
                 taken.append(_take_whole(tx, process, path, stamp, as_of))
         except NotYet:
+            with store.changing(process.name) as tx:
+                patient = as_of - seen_files.keep_waiting(tx, str(path), stamp, as_of) < PATIENCE
             with suppress(NotYet), store.changing(process.name) as tx:
-                taken.append(_take_beginning(tx, process, path, as_of))
+                taken.append(_take_beginning(tx, process, path, as_of, patient))
     return [batch for batch in taken if batch]
 
 
@@ -64,10 +68,11 @@ def file_checksum(path: Path) -> str:
 
 
 def _take_whole(tx: Transaction, process: Process, path: Path, stamp: str, as_of: datetime) -> Batch | None:
-    unended = growing.is_unended_text(path)
-    if unended and growing.has_writer(path):
+    unended, earlier = growing.is_unended_text(path), seen_files.find(tx, str(path))
+    stood_still = seen_files.end_waiting(tx, str(path)) == stamp
+    if unended and (growing.has_writer(path) or (not stood_still and _ended_its_lines(path, earlier))):
         raise NotYet
-    seen, earlier = SeenFile(str(path), stamp, file_checksum(path)), seen_files.find(tx, str(path))
+    seen = SeenFile(str(path), stamp, file_checksum(path))
     if earlier and earlier.checksum == seen.checksum:
         seen.unended_line = earlier.unended_line
     elif earlier:
@@ -85,15 +90,24 @@ def _take_whole(tx: Transaction, process: Process, path: Path, stamp: str, as_of
     return batch
 
 
+def _ended_its_lines(path: Path, earlier: SeenFile | None) -> bool:
+    """Whether the file has grown from content that ended with a line end."""
+    if earlier is None or earlier.unended_line or not earlier.size:
+        return False
+    return growing.byte_after(path, earlier.size, earlier.checksum) not in (b"", b"\r", b"\n")
+
+
 def _take_back(tx: Transaction, path: Path, earlier: SeenFile, as_of: datetime) -> None:
     """Undoes what came of the file's earlier content, as far as that has turned out to be unfinished."""
-    following = growing.byte_after(path, int(earlier.stamp.partition(":")[0]), earlier.checksum)
+    following = growing.byte_after(path, earlier.size, earlier.checksum)
     supersede(tx, batches.refused(tx, earlier.checksum, held_too=bool(following)), path.name, as_of)
     if earlier.unended_line and following not in (b"", b"\r", b"\n"):
         seen_files.retract_last_row(tx, earlier, as_of)
 
 
-def _take_beginning(tx: Transaction, process: Process, path: Path, as_of: datetime) -> Batch | None:
+def _take_beginning(
+    tx: Transaction, process: Process, path: Path, as_of: datetime, patient: bool
+) -> Batch | None:
     """From a copy, which stands still: a log that is written all day must be read too."""
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -101,11 +115,13 @@ def _take_beginning(tx: Transaction, process: Process, path: Path, as_of: dateti
         except FileNotFoundError:
             return None
         growing.cut_to_whole_lines(copy)
-        batch = deliver(
-            tx, process, path.name, file_checksum(copy), read_chunks(copy, process.columns), as_of
-        )
-    if batch and batch.status != "stored":
+        seen = SeenFile(str(path), f"{copy.stat().st_size}:unfinished", file_checksum(copy))
+        if (earlier := seen_files.find(tx, str(path))) and earlier.checksum != seen.checksum:
+            _take_back(tx, path, earlier, as_of)
+        batch = deliver(tx, process, path.name, seen.checksum, read_chunks(copy, process.columns), as_of)
+    if batch and batch.status != "stored" and patient:
         raise NotYet
+    seen_files.remember(tx, seen)
     return batch
 
 

@@ -19,6 +19,14 @@ ALTER TABLE seen_files ADD unended_line bigint;     -- the last row's line, if t
 ALTER TABLE quarantine ADD case_id text COLLATE "C";
 CREATE INDEX ON replaced_events (process_id, key);
 
+CREATE TABLE waiting_files (                -- files that seemed unfinished when they were last met
+    process_id integer NOT NULL REFERENCES processes,
+    path text NOT NULL,
+    stamp text NOT NULL,
+    since timestamptz NOT NULL,
+    PRIMARY KEY (process_id, path)
+);
+
 CREATE TABLE settled_rows (                 -- bad rows that were mended or erased, and stay out of quarantine
     process_id integer NOT NULL,
     key text NOT NULL,

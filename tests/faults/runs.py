@@ -1,0 +1,57 @@
+"""`caseward run` in a process of its own, with a fault before one of its commits.
+
+The processes are forked from a server that has done the imports. The test process itself will not do:
+a fork of it would wait for ever for the threads of its libraries.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+
+import caseward.cli.app
+import caseward.steps.run
+import caseward.steps.sources.files
+from caseward.log.validation import BOUNDS, great_expectations_validator
+from caseward.store.connection import Store
+
+STEPS = ["ingest", "update_cases", "score", "check", "decide", "select", "train", "evaluate", "deploy"]
+
+great_expectations_validator(dict.fromkeys(BOUNDS, np.array([*range(10), 2024])))
+
+
+def start(*arguments):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    process = context.Process(target=_run, args=arguments)
+    process.start()
+    return process
+
+
+def kill():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def restart(cluster):
+    cluster.stop()
+    cluster.start()
+
+
+def _run(url, arguments, errors, faults):
+    os.environ["CASEWARD_DATABASE_URL"] = url
+    os.environ.pop("CASEWARD_SLACK_WEBHOOK_URL", None)
+    sys.argv, sys.stderr = ["caseward", "run", *arguments], errors.open("w", buffering=1)
+    changing, steps = Store.changing, iter(STEPS)
+
+    @contextmanager
+    def interrupted(store, name):
+        with changing(store, name) as tx:
+            yield tx
+            if fault := faults.get(next(steps, None)):
+                fault()
+
+    Store.changing = interrupted
+    caseward.cli.main()
