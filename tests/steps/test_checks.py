@@ -152,7 +152,9 @@ def test_the_end_of_a_log_is_silence_and_no_drift_until_the_data_returns(desk):
 
 def test_cases_under_way_when_the_log_begins_are_no_drift(desk):
     log = tickets(days=90, per_day=30)
-    run(desk, log[log["time"] >= day(20)], [28, 31, 38, 45, 52, 59, 66, 73])
+    days = run(desk, log[log["time"] >= day(20)], [28, 31, 38, 45, 52, 59, 66, 73])
+    assert [each.triggers for each in days if each.triggers] == [["first_model"], ["warm_up"]]
+    assert desk.read(list_versions)[-1]["oldest_case_at"] > day(30)
     assert alarms(desk) == [] and verdict(desk, "drift")["state"] == "quiet"
 
 

@@ -16,6 +16,7 @@ from caseward.monitoring.accuracy.sums import EVERYONE, case_sums, estimate, tri
 from caseward.monitoring.days import LONGEST_WINDOW, day_of, first_unripe_day, start_of, written
 from caseward.process import Process
 from caseward.steps.histories import load_history
+from caseward.steps.log_start import reaches_remains, training_days
 from caseward.steps.models import attributes_read_by, load_model
 from caseward.store import accuracy, arrivals
 from caseward.store.connection import Transaction
@@ -23,7 +24,12 @@ from caseward.store.registry import Version
 
 
 def record_trial(tx: Transaction, process: Process, version: Version, held_out: Sequence[str]) -> None:
-    """Keeps a challenger's quality on the cases that it has not seen, to compare with later."""
+    """Keeps a challenger's quality on the cases that it has not seen, to compare with later.
+
+    The remains of older cases at the start of a log are no measure. A version that has them gets no trial.
+    """
+    if reaches_remains(tx, process, version, training_days(tx, version)):
+        return
     model = load_model(tx, version)
     attributes = {*attributes_read_by(*model.fits), *_subgroup_attributes(process)}
     history = load_history(tx, process, held_out, version.as_of, attributes)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from caseward.alerts.alert import Alert
 from caseward.monitoring import volume
-from caseward.monitoring.days import WEEK
+from caseward.monitoring.days import WEEK, start_of
 from caseward.monitoring.incidents import Incident, follow
 from caseward.monitoring.lineage import LATEST_CASES, Lineage
 from caseward.monitoring.situation import Situation
@@ -15,9 +15,11 @@ from caseward.process import Process
 from caseward.steps.accuracy import update_record
 from caseward.steps.drift import update_watch, with_control_flow
 from caseward.steps.fallback import serving_model
+from caseward.steps.log_start import opening_days
 from caseward.steps.retraining.selection import choose_cases, count_new_cases
-from caseward.store import arrivals, checks, incidents, outbox, registry
+from caseward.store import accuracy, arrivals, cases, checks, incidents, outbox, registry
 from caseward.store.connection import Store, Transaction
+from caseward.store.registry import Version
 from caseward.strategies import Wait
 
 
@@ -70,11 +72,17 @@ def _triggers(
         else verdict
         for verdict in check_all(settings, situation)
     ]
-    if settings.periodic is None:
-        span = latest.newest_case_at - latest.oldest_case_at
-        if growing := warm_up.check(process.update.window, latest.cases, span, count_new_cases(tx, latest)):
-            verdicts.append(growing)
+    if settings.periodic is None and (growing := _warm_up(tx, process, latest)):
+        verdicts.append(growing)
     return verdicts
+
+
+def _warm_up(tx: Transaction, process: Process, latest: Version) -> Verdict | None:
+    if not accuracy.has_trial(tx, latest.version):
+        whole = cases.count_decided(tx, start_of(opening_days(tx, latest).stop), tx.clock - latest.horizon)
+        return warm_up.check_remains(min(latest.cases, LATEST_CASES), whole)
+    span = latest.newest_case_at - latest.oldest_case_at
+    return warm_up.check(process.update.window, latest.cases, span, count_new_cases(tx, latest))
 
 
 def _data_flow(tx: Transaction, process: Process, first: datetime, latest: datetime) -> list[Verdict]:

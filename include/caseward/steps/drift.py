@@ -12,7 +12,6 @@ from caseward.learning.model import Model
 from caseward.monitoring.days import DAY, WEEK, day_of, first_unripe_day
 from caseward.monitoring.drift.aspects import watched_columns
 from caseward.monitoring.drift.finding import flow_differences
-from caseward.monitoring.drift.log_start import HORIZONS_TO_CLEAR, begins_with_remains
 from caseward.monitoring.drift.watch import AGES, Watch, reference_days
 from caseward.monitoring.lineage import LATEST_CASES
 from caseward.monitoring.observations import Observations, add_predictions
@@ -20,6 +19,7 @@ from caseward.monitoring.verdict import Finding
 from caseward.process import Process
 from caseward.process.features import Features
 from caseward.steps.histories import indexes_of, load_history
+from caseward.steps.log_start import opening_days, reaches_remains, training_days
 from caseward.steps.models import attributes_read_by, load_model
 from caseward.store import arrivals, incidents, registry, watches
 from caseward.store.connection import Transaction
@@ -95,21 +95,11 @@ def with_control_flow(tx: Transaction, process: Process, watch: Watch, finding: 
     return replace(finding, data=finding.data | {"control_flow": found}, details=finding.details + appeared)
 
 
-def training_days(tx: Transaction, version: Version) -> range:
-    """The days on which its latest training cases began."""
-    first = arrivals.start_of_latest(tx, min(version.cases, LATEST_CASES), version.newest_case_at)
-    return range(day_of(first), day_of(version.newest_case_at) + 1)
-
-
 def _reference_days(tx: Transaction, process: Process, version: Version) -> range:
-    trained, horizon = training_days(tx, version), version.horizon.total_seconds()
-    log_start = day_of(arrivals.log_span(tx)[0] or tx.clock)
-    days = reference_days(trained.start, trained[-1], log_start)
-    clear = log_start + max(int(HORIZONS_TO_CLEAR * horizon / DAY), WEEK)
-    if days.start < clear:
-        early = arrivals.sample_begun_on(tx, range(log_start, clear + WEEK), LATEST_CASES)
-        if begins_with_remains(load_history(tx, process, early, tx.clock), horizon):
-            return reference_days(trained.start, trained[-1], clear)
+    trained, opening = training_days(tx, version), opening_days(tx, version)
+    days = reference_days(trained.start, trained[-1], opening.start)
+    if reaches_remains(tx, process, version, days):
+        return reference_days(trained.start, trained[-1], opening.stop)
     return days
 
 

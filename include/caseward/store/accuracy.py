@@ -88,6 +88,13 @@ def add_trial(tx: Transaction, version: int, sums: dict[str, np.ndarray]) -> Non
     )
 
 
+def has_trial(tx: Transaction, version: int) -> bool:
+    return tx.value(
+        "SELECT EXISTS (SELECT FROM trials WHERE process_id = %(process)s AND version = %(version)s)",
+        version=version,
+    )
+
+
 def read_trials(tx: Transaction, since: datetime) -> list[Trial]:
     """Of the deployments since a time, and of the last one before it."""
     rows = tx.rows(

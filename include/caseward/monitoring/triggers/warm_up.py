@@ -28,3 +28,14 @@ def check(
         f"the model knows {trained_on:,} of {available:,} cases, and is replaced at {wanted:,}",
         {"trained_on": trained_on, "available": available},
     )
+
+
+def check_remains(trained_on: int, whole_cases: int) -> Verdict:
+    """For a model that learned from the remains of cases that began before the log did."""
+    return Verdict(
+        "warm_up",
+        "fired" if whole_cases >= trained_on else "quiet",
+        f"the model knows cases cut short by the log's start; "
+        f"{whole_cases:,} of {trained_on:,} whole ones are in",
+        {"trained_on": trained_on, "available": whole_cases},
+    )
