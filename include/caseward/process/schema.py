@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from caseward.process.loading import SHAPE
 from caseward.process.scenarios import SCENARIOS
 
-SHAPES = {"process": SHAPE, "scenarios": SCENARIOS}
+SHAPES: dict[str, TypeAdapter[Any]] = {"process": SHAPE, "scenarios": SCENARIOS}
 
 
 def json_schema(kind: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from caseward.monitoring.days import start_of
 from caseward.process import Process
-from caseward.store import accuracy, retention
+from caseward.store import accuracy, occurrences, responses, retention
 from caseward.store.connection import Store, Transaction
 
 
@@ -22,4 +22,7 @@ def prune(store: Store, process: Process) -> dict[str, int]:
 
 def _needed(tx: Transaction, process: Process) -> set[int]:
     """The versions that stay however old they are. Whatever else refers to a version adds it here."""
-    return {*retention.versions_in_use(tx)}
+    named = [scenario.response.version for scenario in process.described if scenario.response]
+    returning = [response.replaced for response in responses.in_state(tx, "serving")]
+    tied = occurrences.tied_versions(tx).values()
+    return {*retention.versions_in_use(tx), *tied, *filter(None, [*named, *returning])}

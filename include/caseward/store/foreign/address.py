@@ -91,8 +91,10 @@ def _of_connection(name: str, connections: Connections) -> URL:
     extra = json.loads(extra) if isinstance(extra, str) else extra
     kind = extra.get("sqlalchemy_scheme") or fields["conn_type"]
     options = {name: str(extra[name]) for name in LIBPQ_OPTIONS if name in extra and "postgres" in kind}
-    parts = [fields.get(key) or None for key in ("login", "password", "host", "port", "schema")]
-    return URL.create(kind, *parts, query=options | extra.get("sqlalchemy_query", {}))
+    user, password, host, port, database = (
+        fields.get(key) or None for key in ("login", "password", "host", "port", "schema")
+    )
+    return URL.create(kind, user, password, host, port, database, options | extra.get("sqlalchemy_query", {}))
 
 
 def _without_secrets(message: str, url: URL) -> str:
