@@ -14,7 +14,7 @@ from caseward.monitoring.drift.aspects import COLUMNS, FLOW
 from caseward.monitoring.drift.watch import Lens, Watch
 
 SMALLEST_DISTANCE = 0.1
-"""Between two distribution functions."""
+"""Between two distribution functions, or between the shares of one of a category's many values."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,13 @@ def compare(watch: Watch, false_alarm: float) -> Comparison:
             recent = lens.recent[-width:].sum(axis=0)
             recent_of = recent[watch.among]
             tested = asked & (np.minimum(of, recent_of) >= FEWEST_CASES) & ~(fixed & (lens.age > 0))
+            gap = np.abs(yes / np.maximum(of, 1) - recent / np.maximum(recent_of, 1))
             tested &= (kinds != "prediction") | (lens.next_day - width >= watch.prediction_days.stop)
-            strengths = np.where(
-                is_bound,
-                _kolmogorov_smirnov(yes, of, recent, recent_of),
-                evidence(yes, of, recent, recent_of),
-            )
-            looks.append((lens, width, tested * strengths / wander))
+            # Chance passes a distance d under 2 exp(-2 n d²) of the time. The largest is the test's.
+            kolmogorov_smirnov = 4 * of * recent_of / np.maximum(of + recent_of, 1) * gap**2
+            strengths = np.where(is_bound, kolmogorov_smirnov, evidence(yes, of, recent, recent_of))
+            matters = ~is_level | (gap >= SMALLEST_DISTANCE)
+            looks.append((lens, width, tested * matters * strengths / wander))
             tests += int(np.sum(tested & ~is_bound)) + 2 * len(np.unique(watch.among[tested & is_bound]))
 
     limit = threshold(tests, false_alarm)
@@ -86,14 +86,6 @@ def first_changed_day(watch: Watch, shift: Shift) -> int:
     after = np.cumsum(shift.lens.recent[::-1, pair], axis=0)
     before = shift.lens.reference[0, pair] + after[-1] - after
     return shift.lens.next_day - 1 - int(likelihood_ratio(*before.T, *after.T).argmax())
-
-
-def _kolmogorov_smirnov(
-    yes_a: np.ndarray, of_a: np.ndarray, yes_b: np.ndarray, of_b: np.ndarray
-) -> np.ndarray:
-    """Per bound. The largest is the test's: chance passes a distance d under 2 exp(-2 n d²) of the time."""
-    distance = np.abs(yes_a / np.maximum(of_a, 1) - yes_b / np.maximum(of_b, 1))
-    return 4 * of_a * of_b / np.maximum(of_a + of_b, 1) * distance**2 * (distance >= SMALLEST_DISTANCE)
 
 
 def _wander(lens: Lens, among: np.ndarray) -> np.ndarray:
