@@ -29,10 +29,10 @@ def write_report(backtest: Backtest, rounds: Sequence[Round], log_name: str, pat
     pooled = {label: studies.pooled(backtest, *run) for label, run in runs.items()}
     starts = timestamps(np.array([each.interval.start for each in rounds]))
     over_time = {
-        label: pd.Series(scores_by_interval(*run, undecided=True).get(measure), dtype=float)
+        label: pd.Series(scores_by_interval(played, name, undecided=True).get(measure), dtype=float)
         .reindex(range(len(rounds)))
         .set_axis(starts)
-        for label, run in runs.items()
+        for label, (played, name) in runs.items()
     }
     windowed = next((name for name in ("non_cumulative", "ensemble") if name in names), names[-1])
 
@@ -47,7 +47,8 @@ def write_report(backtest: Backtest, rounds: Sequence[Round], log_name: str, pat
         certain_share=np.concatenate([each.labels.certain for each in rounds]).mean(),
         advice=recommend(backtest, rounds),
         strategies=found,
-        age_only=mean_scores(aged, "non_cumulative") | {"undecided": mean_scores(*runs["age only"], True)},
+        age_only=mean_scores(aged, "non_cumulative")
+        | {"undecided": mean_scores(aged, "non_cumulative", True)},
         forecast_errors={label: forecast_error(backtest, *run) for label, run in runs.items()},
         hindsight=find_hindsight(backtest.process, backtest.history, rounds[-1].interval.ended),
         drifts=drifts,
