@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -9,44 +10,9 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import caseward
-from caseward.cli.scenarios import app
+from caseward.cli.app import app
 from caseward.errors import UserError
-from caseward.process import load_process
-from caseward.scenarios import marginals
-from caseward.scenarios.drafting import draft, revise
-from caseward.scenarios.identification import as_scenarios
-from caseward.scenarios.reviewing import confusable, implications
-
-
-def customers(seed, rows=3000):
-    rng = np.random.default_rng(seed)
-    visits = rng.poisson(rng.gamma(4, 2, rows)).astype(float)
-    return pd.DataFrame(
-        {
-            "Age": rng.integers(18, 70, rows),
-            "visits": visits,
-            "spend": np.where(rng.random(rows) < 0.1, np.nan, (visits + 1) * rng.lognormal(0, 0.4, rows)),
-            "channel": rng.choice(["web", "referral"], rows, p=[0.8, 0.2]),
-            "constant": 1,
-        }
-    )
-
-
-def scenario(name, **estimate):
-    return {"name": name, "description": "An example.", "estimates": [estimate]}
-
-
-def times(factor):
-    return {"location": factor, "spread": 0.1, "relative": True}
-
-
-TRAINING, WINDOW = customers(0), customers(1)
-BUSY = WINDOW.assign(visits=WINDOW.visits * 1.5, spend=WINDOW.spend * 1.45)
-SCENARIOS = [
-    scenario("rival", feature="visits", where={"age": {"max": 25}}, mean=times(0.5)),
-    scenario("busy", feature="VISITS", mean=times(1.5)),
-    scenario("referrals", feature="channel", share={"value": "Referral", "low": 0.5, "high": 0.7}),
-]
+from tests.scenarios.shop import BUSY, SCENARIOS, TRAINING, WINDOW, scenario, times
 
 
 @pytest.mark.parametrize(
@@ -79,45 +45,120 @@ def test_an_absent_feature_is_an_error():
         caseward.identify(TRAINING, WINDOW, [scenario("a", feature="visit", mean=times(2))])
 
 
-@given(st.floats(-2, 2), st.floats(1e-3, 10))
-def test_quadrature_agrees_with_the_closed_form(distance, error):
-    move = distance * np.hypot(1, error)
-    summed = marginals.quadrature(move, error**2, marginals.STEPS, marginals.NORMAL_MASSES)
-    assert summed == pytest.approx(marginals.conjugate(move, error**2, 0, 1), abs=0.16)
+def test_a_category_that_never_occurs_gets_a_note():
+    typo = scenario("a", feature="channel", share={"value": "referal", "low": 0.5, "high": 0.7})
+    assert "is referal is 0 in both" in caseward.identify(TRAINING, WINDOW, [typo]).notes[0]
 
 
-def test_a_draft_identifies_its_own_event():
-    name = "no: #1 'odd'"
-    assert caseward.identify(TRAINING, BUSY, yaml.safe_load(draft(name, TRAINING, BUSY))).identified == name
-    assert draft(name, TRAINING, WINDOW) is None
+def test_a_second_event_is_not_hidden_behind_the_first():
+    both = BUSY.assign(channel=BUSY.channel.where(BUSY.index % 2 == 0, "referral"))
+    assert caseward.identify(TRAINING, both, SCENARIOS).identified is None
 
 
-def test_an_occurrence_pulls_the_estimate_halfway():
-    revision = revise(as_scenarios(SCENARIOS)[1], TRAINING, WINDOW.assign(visits=WINDOW.visits * 1.9))
-    (saved,) = as_scenarios(yaml.safe_load(revision.as_yaml))
-    assert saved.estimates[0].mean.location == pytest.approx(1.7, abs=0.04)
+@pytest.mark.parametrize(("month", "cause"), [(12, "holidays"), (6, "busy"), (None, "busy")])
+def test_the_season_decides_between_twins(month, cause):
+    understanding = {"likelihood": "low", "seasons": [{"months": [11, 12], "likelihood": "high"}]}
+    twins = [SCENARIOS[1], {**SCENARIOS[1], "name": "holidays", "understanding": understanding}]
+    time = month and datetime(2026, month, 1, tzinfo=UTC)
+    found = caseward.identify(TRAINING, BUSY, twins, time=time, threshold=2)
+    assert found.identified == cause
+    assert found.ranking[0].posterior / found.ranking[1].posterior == pytest.approx(3)
 
 
-def test_reviewing_shows_implications_and_twins():
-    described = as_scenarios([*SCENARIOS, scenario("twin", feature="visits", mean=times(1.55))])
-    assert implications(described[1], TRAINING)[0].centre == pytest.approx(TRAINING.visits.mean() * 1.5)
-    assert confusable(described, TRAINING, 1000) == [("busy", "twin")]
+@pytest.mark.parametrize(
+    ("scope", "counts"),
+    [
+        ({"name": "Churn", "version": "any"}, True),
+        ({"version": [2, 3]}, True),
+        ({"name": "fraud"}, False),
+        ({"name": "churn", "version": 2}, False),
+    ],
+)
+def test_scenarios_about_other_models_are_left_out(scope, counts):
+    found = caseward.identify(TRAINING, BUSY, [{**SCENARIOS[1], "model": scope}], model="churn", version=3)
+    assert (found.identified == "busy") == bool(found.ranking) == counts
+    assert found.notes == (() if counts else ("busy: about another model or version",))
+
+
+def test_hundreds_of_correlated_columns_do_not_sway_the_answer():
+    def widened(table, seed):
+        rng = np.random.default_rng(seed)
+        common = table.Age.to_numpy()[:, None] / 15
+        return table.join(pd.DataFrame(common + rng.normal(size=(len(table), 300))))
+
+    training = widened(TRAINING, 0)
+    assert caseward.identify(training, widened(BUSY.head(100), 1), SCENARIOS).identified == "busy"
+    assert caseward.identify(training, widened(WINDOW.head(100), 1), SCENARIOS).identified is None
+
+
+def test_the_catch_all_holds_with_many_scenarios():
+    rng = np.random.default_rng(0)
+    training, window = (pd.DataFrame(rng.lognormal(0, 0.5, (rows, 90))) for rows in (500, 200))
+    many = [
+        scenario(f"event {n}", *({"feature": str(3 * n + step), "mean": times(1.5)} for step in range(3)))
+        for n in range(30)
+    ]
+    window[[30, 31]] *= 1.5
+    assert caseward.identify(training, window, many).identified is None
+    window[32] *= 1.5
+    assert caseward.identify(training, window, many).identified == "event 10"
+
+
+def test_ids_and_times_are_no_moves():
+    def stamped(table, first):
+        serial = np.arange(first, first + len(table))
+        return table.assign(
+            row=serial // 3,
+            shuffled=np.random.default_rng(0).permutation(serial),
+            key=[f"C-{number}" for number in serial],
+            seen=pd.to_datetime(serial, unit="h"),
+        )
+
+    assert caseward.identify(stamped(TRAINING, 0), stamped(WINDOW, 3000), SCENARIOS).moved == ()
+
+
+def test_a_window_without_a_rare_count_is_no_move():
+    training = TRAINING.assign(retries=1 + (TRAINING.index % 200 == 0))
+    assert caseward.identify(training, WINDOW.head(100).assign(retries=1), []).moved == ()
+
+
+@pytest.mark.parametrize("change", [lambda waits: waits * 3, lambda waits: waits + 2 * np.exp(1.125)])
+def test_heavy_tails_are_judged_whether_they_are_scaled_or_delayed(change):
+    rng = np.random.default_rng(0)
+    training = pd.DataFrame({"wait": rng.lognormal(0, 1.5, 5000)})
+    slow = [scenario("slow", feature="wait", mean=times(3))]
+    windows = [pd.DataFrame({"wait": rng.lognormal(0, 1.5, 60)}) for _ in range(30)]
+    assert sum(bool(caseward.identify(training, change(each), slow).identified) for each in windows) >= 24
+    assert not any(caseward.identify(training, each, slow).identified for each in windows)
+
+
+@given(st.permutations(SCENARIOS), st.permutations(list(BUSY)), st.floats(1e-6, 1e9))
+def test_order_and_units_do_not_matter(scenarios, columns, unit):
+    def odds(training, window, scenarios):
+        return {each.name: each.log_odds for each in caseward.identify(training, window, scenarios).ranking}
+
+    tables = TRAINING.head(300), BUSY.head(60)
+    changed = (table.assign(spend=table.spend * unit)[columns][::-1] for table in tables)
+    assert odds(*changed, scenarios) == pytest.approx(odds(*tables, SCENARIOS), abs=1e-3)
+
+
+CELLS = st.lists(st.sampled_from([0, 1, 2.5, -3, 1e-9, 1e12, np.nan, np.inf]), min_size=1, max_size=4)
+
+
+@pytest.mark.filterwarnings("error")
+@given(CELLS, CELLS, st.sampled_from([0, 0.5, 1, 1e6]), st.booleans())
+def test_odd_columns_give_finite_answers(old, new, location, relative):
+    prior = {"location": location, "spread": 0.1, "relative": relative}
+    training, window = (pd.DataFrame({"x": cells * 6}) for cells in (old, new))
+    found = caseward.identify(training, window, [scenario("a", feature="x", mean=prior, std=prior)])
+    json.dumps(found.as_json(), allow_nan=False)
+    assert found.ranking[0].posterior + found.posterior_other + found.posterior_unchanged == pytest.approx(1)
 
 
 def test_rank_reads_semicolons_decimal_commas_and_parquet(tmp_path):
     TRAINING.to_parquet(tmp_path / "t")
     BUSY.rename(columns=str.upper).to_csv(tmp_path / "w", sep=";", decimal=",", index=False)
     (tmp_path / "s").write_text(yaml.safe_dump(SCENARIOS))
-    arguments = [f"{tmp_path}/s", f"--training={tmp_path}/t", f"--window={tmp_path}/w"]
+    arguments = ["scenarios", "rank", f"{tmp_path}/s", f"--training={tmp_path}/t", f"--window={tmp_path}/w"]
     assert "Identified: busy" in CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
     assert json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["identified"] == "busy"
-
-
-def test_a_process_loads_the_scenarios_beside_it(tmp_path):
-    path = tmp_path / "p.yaml"
-    path.write_text("name: p\ncolumns: {case: c, activity: a, time: t}\npredict: {duration: {over: 5d}}")
-    (tmp_path / "p.scenarios.yaml").write_text(yaml.safe_dump(SCENARIOS))
-    assert len(load_process(path).described) == 3
-    (tmp_path / "p.scenarios.yaml").write_text("- name: a")
-    with pytest.raises(UserError, match=r"p\.scenarios\.yaml, line 1"):
-        load_process(path)

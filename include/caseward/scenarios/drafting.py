@@ -1,7 +1,7 @@
 """Writing scenarios from what was seen: a first draft, and an update after a confirmed occurrence."""
 
 from dataclasses import dataclass
-from math import hypot, sqrt
+from math import hypot, inf, log10, sqrt
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,7 @@ from caseward.scenarios.identification import measure_all
 from caseward.scenarios.measuring import Measurement, measure
 from caseward.scenarios.moves import clear_moves, figure
 from caseward.scenarios.observed import Observed
-from caseward.scenarios.quantities import claims_of
+from caseward.scenarios.quantities import claims_of, quantity_of
 from caseward.scenarios.tables import Table
 
 MOST_FEATURES = 3
@@ -30,9 +30,9 @@ def draft(name: str, before: pd.DataFrame, after: pd.DataFrame) -> str | None:
             continue
         measured = observed.measured[quantity]
         # The next occurrence will differ from this one, by a guessed quarter of the move.
-        spread = hypot(_error(measured), (measured.after - measured.before) / 4)
+        spread = hypot(_error(measured), (measured.level - measured.before) / 4)
         prior: dict[str, Any] = {"value": quantity.value} if quantity.statistic == "share" else {}
-        prior |= {"location": _rounded(measured.after), "spread": _rounded(spread)}
+        prior |= {"location": _rounded(measured.level, spread), "spread": _rounded(spread)}
         estimates[quantity.feature] = {"feature": training[quantity.feature].name, quantity.statistic: prior}
         seen.append(
             f"{quantity.words(training)} went from {figure(measured.before)} to {figure(measured.after)}"
@@ -57,13 +57,12 @@ def revise(
 ) -> Revision:
     """The estimates weigh as one occurrence, plus the `earlier` ones that they already hold."""
     tables = Table(training, "training"), Table(occurrence, "window")
-    claims = claims_of(scenario, *tables)
-    measured, quantities = measure(claims, *tables), iter(claims)
+    measured = measure(claims_of(scenario, *tables), *tables)
     estimates, changes = [], []
     for estimate in scenario.estimates:
         revised: dict[str, Prior] = {}
         for statistic, old in estimate.priors.items():
-            quantity = next(quantities)
+            quantity = quantity_of(estimate, statistic)
             if quantity in measured and (new := _revised(old, measured[quantity], earlier)) != old:
                 revised[statistic] = new
                 changes.append(f"{quantity.words(tables[0])}: {_words(old)} becomes {_words(new)}")
@@ -73,17 +72,18 @@ def revise(
 
 def _revised(prior: Prior, measured: Measurement, earlier: int) -> Prior:
     times = measured.before if prior.relative else 1.0
-    if not times:
+    if not times:  # no multiple of 0 is anything else
         return prior
-    seen = measured.after / times
+    seen = measured.level / times
     if prior.uniform:
         low, high = prior.stated
-        return prior.model_copy(update={"low": min(low, _rounded(seen)), "high": max(high, _rounded(seen))})
+        seen = _rounded(seen, prior.width)
+        return prior.model_copy(update={"low": min(low, seen), "high": max(high, seen)})
     gain = 1 / (earlier + 2 + (_error(measured) / times / prior.width) ** 2)
     surprise = seen - prior.centre
     spread = sqrt((1 - gain) * (prior.width**2 + gain * surprise**2))
     location = prior.centre + gain * surprise
-    return prior.model_copy(update={"location": _rounded(location), "spread": _rounded(spread)})
+    return prior.model_copy(update={"location": _rounded(location, spread), "spread": _rounded(spread)})
 
 
 def _error(measured: Measurement) -> float:
@@ -91,17 +91,21 @@ def _error(measured: Measurement) -> float:
     scale = measured.scale
     if scale.kind == "arcsine":
         return sqrt(measured.noise * (measured.after * (1 - measured.after) + measured.noise))
-    return sqrt(measured.noise) * scale.unit * (measured.after + scale.offset if scale.kind == "log" else 1)
+    return sqrt(measured.noise) * scale.unit * (measured.level + scale.offset if scale.kind == "log" else 1)
 
 
 def _words(prior: Prior) -> str:
-    return (" to " if prior.uniform else " ± ").join(
-        map(figure, prior.stated if prior.uniform else (prior.centre, prior.width))
-    ) + " times" * prior.relative
+    if prior.uniform:
+        numbers = " to ".join(map(figure, prior.stated))
+    else:
+        numbers = f"{figure(prior.centre)} ± {figure(prior.width)}"
+    return f"{numbers} times" if prior.relative else numbers
 
 
-def _rounded(number: float) -> float:
-    return float(f"{number:.4g}")
+def _rounded(number: float, precision: float = inf) -> float:
+    """To four significant digits, or to more if a narrow spread needs them."""
+    digits = 4 + max(0, int(log10(abs(number) / precision + 1e-300)) - 1)
+    return float(f"{number:.{digits}g}")
 
 
 def _as_yaml(scenario: dict[str, Any]) -> str:

@@ -1,30 +1,45 @@
-"""The evidence for each scenario, for no change, and for a change that nobody described."""
+"""The evidence for each scenario, for no change, and for a change that nobody described.
 
-from dataclasses import dataclass, replace
+Every hypothesis says what each feature does. Its evidence is the product of the features' densities,
+averaged over the kinds of times. That any one of them differs is an average of ratios.
+So arrays have a row for each kind of times, and a column for each
+quantity or feature.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from caseward.process.estimates import Prior
-from caseward.scenarios.marginals import any_move, as_described, normal
-from caseward.scenarios.observed import STD_FOLLOWS_SHARES, STD_PLAY, Observed
-from caseward.scenarios.quantities import Quantity
+from caseward.scenarios.densities import any_move, average, either, normal, total
+from caseward.scenarios.fitting import as_claimed
+from caseward.scenarios.observed import LEAST_WANDER, Observed
+from caseward.scenarios.quantities import Claims
 
-# What goes on besides any event, in calm, restless and turbulent times: how likely such times are,
-# how far everything wanders (in standard deviations of a row), and how often a quantity moves by itself.
-TIMES = np.log([0.8, 0.15, 0.05])
-WANDER = (0.02, 0.12, 0.2)
-STRAYS = np.array([[0.002], [0.02], [0.25]])
+# What goes on besides any event: how likely such times are, how far everything wanders
+# (in standard deviations of a row), and how often a feature strays, which is to move by itself.
+TIMES = np.array(
+    [
+        (0.80, LEAST_WANDER, 0.002),  # calm
+        (0.13, 0.1, 0.02),  # restless
+        (0.05, 0.15, 0.25),  # turbulent
+        (0.02, 0.3, 0.5),  # another era
+    ]
+)
+LIKELIHOOD, WANDER, STRAYS = np.log(TIMES[:, 0]), TIMES[:, 1:2], TIMES[:, 2:]
+# When one of a feature's quantities moves, each of the others does with this chance.
+LOOSE = 0.3
 # An event may take correlated features along; if so, it takes most of them.
-CARRIES, FOLLOWERS = 0.2, 0.8
-# The catch-all is of two kinds. An unknown event moves each mentioned feature with this chance ...
-UNKNOWN_WEIGHT, UNKNOWN_MOVES = 0.5, 0.3
-# ... and a look-alike moves features of one scenario, but not as described, each at these odds.
-OTHERWISE = 0.12
-# A partial look-alike does as described in all features but one, and may move others instead.
-PARTIAL_WEIGHT, PARTIAL_MOVES = 0.1, 0.12
-STD_ON_ITS_OWN = 0.04
-
-Claims = dict[Quantity, Prior]
+CARRIES, FOLLOWERS = 0.1, 0.8
+# The catch-all's parts, with their prior weights against a scenario of moderate likelihood:
+# an unknown event, which moves one feature and about two more; ...
+UNKNOWN, UNKNOWN_MOVES_MORE = 0.5, 2
+# ... a look-alike, which differs from a scenario in one feature, and mostly moves another instead; ...
+LOOK_ALIKE, INSTEAD = 0.25, 2 / 3
+# ... and a larger event, which does all that a scenario says and moves one more feature.
+LARGER = 0.05
+# Columns that no scenario mentions only tell what times these are, and weigh as this many at most.
+MOST_WITNESSES = 10
 
 
 @dataclass(frozen=True)
@@ -36,92 +51,107 @@ class Evidence:
     other: float
 
 
-def rest_of(claims: Claims) -> Claims:
-    """To say that a subgroup changes is to say that the other rows do not. Keyed by those rows' quantity."""
-    features = [(quantity.feature, quantity.subgroup) for quantity in claims]
-    return {
-        replace(quantity, outside=True): prior
-        for quantity, prior in claims.items()
-        if quantity.subgroup
-        and quantity.statistic != "std"
-        and all(feature != quantity.feature or group == quantity.subgroup for feature, group in features)
-    }
+class Features:
+    """What some of the features look like when they stand still, and when they move in any way."""
+
+    def __init__(self, observed: Observed, places: slice) -> None:
+        self.places = places
+        _, self._starts, self.of_place, sizes = np.unique(
+            observed.feature[places], return_index=True, return_inverse=True, return_counts=True
+        )
+        self.count = len(sizes)
+        self.variances = observed.variance(WANDER)[:, places]
+        self.quantity_still = observed.unmoved(WANDER)[:, places]
+        self.quantity_moved = any_move(observed.move[places], self.variances)
+        self.quantity_loose = either(self.quantity_still, self.quantity_moved, LOOSE)
+
+        self.still = self.by_feature(self.quantity_still)
+        any_one = np.logaddexp.reduceat(self.quantity_moved - self.quantity_loose, self._starts, axis=1)
+        self.moved = self.by_feature(self.quantity_loose) + any_one - np.log(sizes)
+        self.usual = either(self.still, self.moved, STRAYS)
+
+    def by_feature(self, densities: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(densities, self._starts, axis=-1)
+
+    def strayed(self) -> np.ndarray:
+        """For each kind of times, the chance that at least one of the features did."""
+        none = (np.log1p(-STRAYS) + self.still - self.usual).sum(axis=1)
+        return np.log(np.maximum(-np.expm1(none), 1e-300))
 
 
 def weigh(observed: Observed, scenarios: list[Claims]) -> Evidence:
-    """Arrays of densities have a row for each kind of times and a column for each quantity."""
-    still = np.array([observed.unmoved(wander) for wander in WANDER])
-    moved = any_move(observed.move, observed.noise)
-    variances = np.array([observed.variance(wander) for wander in WANDER])
-    features = np.array([quantity.feature for quantity in observed.measured])
-    chance = np.where(observed.mentioned, UNKNOWN_MOVES, STRAYS)
-    unknown = _without(_overall(_either(still, moved, chance)), _overall(still + np.log1p(-chance)))
+    mentioned = Features(observed, slice(observed.mentioned_places))
+    witnesses = Features(observed, slice(observed.mentioned_places, None))
+    say = MOST_WITNESSES / max(witnesses.count, MOST_WITNESSES)
+    times = LIKELIHOOD + say * witnesses.usual.sum(axis=1)
 
-    described, lookalikes = [], [-np.inf]
-    for claims in scenarios:
-        densities = _as_claimed(observed, claims)
-        places, claimed = list(densities), np.array(list(densities.values()))
-        expected = observed.following(places)
-        along = normal(observed.move, expected, variances + (expected / 2) ** 2)
-        carried = np.where(observed.is_std, still, _either(still, along, FOLLOWERS))
-        usual = np.array([still, carried])
+    unchanged = total(LIKELIHOOD + say * witnesses.still.sum(axis=1) + mentioned.still.sum(axis=1))
+    strayed = np.minimum(np.logaddexp(mentioned.strayed(), np.log(say) + witnesses.strayed()), 0)
+    only_strays = total(times + mentioned.usual.sum(axis=1) + strayed)
+    unknown = total(times + _unknown_event(mentioned))
 
-        def in_all(background: np.ndarray, own: np.ndarray, places: list[int] = places) -> np.ndarray:
-            background[..., places] = own
-            return np.logaddexp.reduce(np.log([1 - CARRIES, CARRIES]) + _overall(background))
-
-        background = _either(usual, moved, STRAYS)
-        described.append(in_all(background, claimed))
-        otherwise = in_all(background, np.logaddexp(still, np.log(OTHERWISE) + moved)[:, places])
-        # That nothing moves at all is the reference's case, and no look-alike gets it too.
-        lookalikes.append(
-            _without(otherwise, in_all(np.array([still, still]) + np.log1p(-STRAYS), still[:, places]))
-        )
-        if len(own_features := set(features[places])) > 1:
-            background = _either(usual, moved, np.maximum(STRAYS, PARTIAL_MOVES * observed.mentioned))
-            lookalikes += [
-                np.log(PARTIAL_WEIGHT)
-                + in_all(background, np.where(features[places] == left, still[:, places], claimed))
-                for left in own_features
-            ]
-    other = np.logaddexp(np.log(UNKNOWN_WEIGHT) + unknown, max(lookalikes))
-    return Evidence(np.array(described), float(_overall(still)), float(other))
+    stories = [_story(observed, mentioned, claims) for claims in scenarios]
+    described = np.array([total(times + story.described) for story in stories])
+    nearest = max((total(times + story.nearly) for story in stories), default=-np.inf)
+    return Evidence(described, float(unchanged), float(total(np.array([only_strays, unknown, nearest]))))
 
 
-def _as_claimed(observed: Observed, claims: Claims) -> dict[int, float]:
-    """The density of each move that the scenario speaks of, by its place."""
-    densities = {}
-    for quantity, prior in claims.items():
-        if (place := observed.place.get(quantity)) is None:
-            continue
-        move, noise = observed.move[place], observed.variance(WANDER[0])[place]
-        if quantity.statistic != "std":
-            densities[place] = as_described(move, noise, prior, observed.measured[quantity])
-            continue
-        # A standard deviation that merely follows its mean is no second piece of evidence.
-        implied = observed.implied[place]
-        moves, noises = np.array([move, *implied]), np.array([noise, *[STD_PLAY**2] * len(implied)])
-        alone, *fits = as_described(moves, noises, prior, observed.measured[quantity])
-        weights = np.append(np.log(STD_FOLLOWS_SHARES) + fits, np.log(STD_ON_ITS_OWN))
-        ways = np.append(normal(move, implied, noise), alone)
-        densities[place] = np.logaddexp.reduce(weights + ways) - np.logaddexp.reduce(weights)
-    for rest, prior in rest_of(claims).items():
-        inside = observed.measured.get(replace(rest, outside=False))
-        if inside and (place := observed.place.get(rest)) is not None:
-            claimed = inside.move_to(inside.absolute(prior)[0])
-            variance = observed.variance(WANDER[0])[place] + (claimed / 5) ** 2
-            densities[place] = normal(observed.move[place], 0, variance)
-    return densities
+def _unknown_event(features: Features) -> np.ndarray:
+    chance = UNKNOWN_MOVES_MORE / max(features.count, 4 * UNKNOWN_MOVES_MORE)
+    perhaps = either(features.usual, features.moved, chance)
+    return np.log(UNKNOWN) + perhaps.sum(axis=1) + average(features.moved - perhaps)
 
 
-def _either(usual: np.ndarray, rare: np.ndarray, chance: np.ndarray | float) -> np.ndarray:
-    return np.logaddexp(np.log1p(-chance) + usual, np.log(chance) + rare)
+class Story(NamedTuple):
+    """The density of the mentioned features under a scenario, and under the events that resemble it."""
+
+    described: np.ndarray
+    nearly: np.ndarray
 
 
-def _overall(terms: np.ndarray) -> np.ndarray:
-    """The product over quantities, averaged over the kinds of times."""
-    return np.logaddexp.reduce(TIMES + terms.sum(axis=-1), axis=-1)
+def _story(observed: Observed, features: Features, claims: Claims) -> Story:
+    claimed = as_claimed(observed, claims, features.variances)
+    if not claimed:
+        nothing = features.still.sum(axis=1)
+        return Story(nothing, nothing + np.log(LOOK_ALIKE))
+    following = _following(observed, features, list(claimed))
+    own = np.zeros(features.count, bool)
+    own[features.of_place[list(claimed)]] = True
+    as_said, one_differs = _own_features(features, own, claimed, following)
+    as_usual, one_moves = _other_features(features, ~own, following)
+
+    look_alike = np.log(LOOK_ALIKE) + one_differs + either(as_usual, one_moves, INSTEAD)
+    larger = np.log(LARGER) + as_said + one_moves
+    return Story(as_said + as_usual, np.logaddexp(look_alike, larger))
 
 
-def _without(whole: np.ndarray, part: np.ndarray) -> float:
-    return float(whole + np.log(max(-np.expm1(min(part - whole, 0)), 1e-9)))
+def _following(observed: Observed, features: Features, leaders: list[int]) -> np.ndarray:
+    """The density of each quantity, if it is likely to go along with the leaders."""
+    places, still = features.places, features.quantity_still
+    expected = observed.following(leaders)[places]
+    along = normal(observed.move[places], expected, features.variances + (expected / 2) ** 2)
+    return np.where(observed.is_std[places], still, either(still, along, FOLLOWERS))
+
+
+def _own_features(
+    features: Features, own: np.ndarray, claimed: dict[int, np.ndarray], following: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The density of a scenario's features: all as claimed, and with any one still or moving otherwise."""
+    places = list(claimed)
+    quantities = either(following, features.quantity_moved, LOOSE)
+    quantities[:, places] = features.quantity_loose[:, places]
+    differing = either(features.still, features.by_feature(quantities), 0.5)[:, own]
+    quantities[:, places] = np.column_stack(list(claimed.values()))
+    as_said = features.by_feature(quantities)[:, own]
+    return as_said.sum(axis=1), as_said.sum(axis=1) + average(differing - as_said)
+
+
+def _other_features(
+    features: Features, others: np.ndarray, following: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The density of the remaining features: all as usual, and with any one moving."""
+    carried = either(features.by_feature(following), features.moved, STRAYS)
+    ways = np.array([features.usual, carried])[..., others]
+    as_usual = ways.sum(axis=2)
+    one_moves = as_usual + average(features.moved[:, others] - ways)
+    return either(as_usual[0], as_usual[1], CARRIES), either(one_moves[0], one_moves[1], CARRIES)

@@ -1,6 +1,6 @@
 """Which scenario, if any, explains a window. After Leest et al., Expert-Driven Monitoring (2024)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -11,11 +11,11 @@ from pydantic import ValidationError
 
 from caseward.errors import UserError
 from caseward.process.scenarios import SCENARIOS, THRESHOLD, Scenario
-from caseward.scenarios.evidence import Claims, rest_of, weigh
+from caseward.scenarios.evidence import weigh
 from caseward.scenarios.measuring import FEWEST_ROWS, Measurement, measure
 from caseward.scenarios.moves import Move, what_moved
 from caseward.scenarios.observed import Observed
-from caseward.scenarios.quantities import Quantity, claims_of, watched
+from caseward.scenarios.quantities import Claims, Quantity, claims_of, rest_of, watched
 from caseward.scenarios.tables import Table
 
 PRIOR_WEIGHTS = {"low": 1 / 3, "moderate": 1.0, "high": 3.0}
@@ -103,6 +103,11 @@ def identify(
         raise UserError(f"the threshold is {threshold}; it must be at least 1")
     given = as_scenarios(scenarios)
     chosen = [scenario for scenario in given if scenario.model.covers(model, version)]
+    left_out = [
+        f"{each.name}: about another model or version"
+        for each in given
+        if not each.model.covers(model, version)
+    ]
     before, after = Table(training, "training"), Table(window, "window")
     claims = [claims_of(scenario, before, after) for scenario in chosen]
     observed = Observed(*measure_all(claims, before, after))
@@ -126,25 +131,26 @@ def identify(
     ]
     found = bool(ranking) and min(ranking[0].log_bayes_factor, ranking[0].log_odds) > np.log(threshold)
 
-    notes = [
-        f"{each.name}: about another model or version"
-        for each in given
-        if not each.model.covers(model, version)
-    ]
-    notes += [
-        f"{scenario.name}: fewer than {FEWEST_ROWS} rows to judge {quantity.words(before)}"
-        for scenario, claimed in zip(chosen, claims, strict=True)
-        for quantity in claimed
-        if quantity not in observed.measured
-    ]
     return Identification(
         identified=ranking[0].name if found else None,
         ranking=ranking,
         posterior_unchanged=float(posteriors[-2]),
         posterior_other=float(posteriors[-1]),
         moved=what_moved(observed, list(claims[order[0]]) if found else [], before),
-        notes=tuple(notes),
+        notes=(*left_out, *_notes(chosen, claims, observed, before)),
     )
+
+
+def _notes(
+    scenarios: list[Scenario], claims: list[Claims], observed: Observed, training: Table
+) -> Iterator[str]:
+    for scenario, claimed in zip(scenarios, claims, strict=True):
+        for quantity in claimed:
+            measured = observed.measured.get(quantity)
+            if measured is None:
+                yield f"{scenario.name}: fewer than {FEWEST_ROWS} rows to judge {quantity.words(training)}"
+            elif quantity.statistic == "share" and measured.before == measured.after == 0:
+                yield f"{scenario.name}: {quantity.words(training)} is 0 in both tables"
 
 
 def measure_all(

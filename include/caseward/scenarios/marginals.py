@@ -1,68 +1,76 @@
-"""Marginal likelihoods of a move that is seen through normal noise. All densities are logarithms."""
+"""Marginal likelihoods: an expert's prior, integrated against a move that is seen through normal noise."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
 
 from caseward.process.estimates import Prior
+from caseward.scenarios.densities import Numbers, normal, total
 from caseward.scenarios.measuring import Measurement
 
-STEPS = np.linspace(-4.5, 4.5, 61)
-NORMAL_MASSES = np.diff(ndtr(STEPS))
+NODES, STEP = np.linspace(-4.5, 4.5, 61), 0.15
+BELL = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+FLAT = np.full(len(NODES), 1 / len(NODES))
+# Kernels this wide, in steps, add up to a smooth curve.
+KERNEL = 0.6
 
 # Experts can be sure and wrong, so part of each prior is a wide tail around it. The tail
 # leaves out "no move", since a scenario says that the feature moves, and doubts the opposite way.
 TAIL_SHARE, TAIL_WIDTH, NO_MOVE, OPPOSITE = 0.6, 0.25, 0.15, 0.3
-ANY_MOVE = 0.45
 
 
-def normal(move: Any, centre: Any, variance: Any) -> Any:
-    return -0.5 * ((move - centre) ** 2 / variance + np.log(2 * np.pi * variance))
+@dataclass(frozen=True)
+class Mixture:
+    """A prior on a move, as normal kernels. Each is conjugate, however narrow or wide the noise is."""
+
+    centres: np.ndarray
+    widths: np.ndarray
+    masses: np.ndarray
+
+    def marginal(self, move: Numbers, noise: Numbers) -> np.ndarray:
+        variances = np.asarray(noise)[..., None] + self.widths**2
+        return total(normal(np.asarray(move)[..., None], self.centres, variances) + np.log(self.masses))
+
+    def mixed_with(self, other: "Mixture", share: float) -> "Mixture":
+        return Mixture(
+            np.concatenate([self.centres, other.centres]),
+            np.concatenate([self.widths, other.widths]),
+            np.concatenate([(1 - share) * self.masses, share * other.masses]),
+        )
 
 
-def conjugate(move: Any, noise: Any, centre: float, spread: float) -> Any:
+def conjugate(centre: float, spread: float) -> Mixture:
     """The closed form, for a prior that is normal on the scale of the move."""
-    return normal(move, centre, noise + spread**2)
+    return Mixture(np.array([centre]), np.array([spread]), np.ones(1))
 
 
-def quadrature(move: Any, noise: Any, edges: np.ndarray, masses: np.ndarray) -> Any:
-    """For any prior, given as masses between edges.
-
-    The noise is integrated exactly over each cell, so it may be far narrower or wider than a cell.
-    """
-    error = np.sqrt(noise)[..., None]
-    distance = np.abs((edges[1:] + edges[:-1]) / 2 - np.asarray(move)[..., None]) / error
-    half = np.maximum(np.abs(np.diff(edges)) / 2 / error, 1e-4)
-    distance = np.minimum(distance, half + 1e3)
-    near, far = log_ndtr(half - distance), log_ndtr(-half - distance)
-    cells = near + np.log(-np.expm1(far - near) * (masses / masses.sum() + 1e-300) / (2 * half * error))
-    return np.logaddexp.reduce(cells, axis=-1)
+def quadrature(
+    centre: float, width: float, uniform: bool, move_to: Callable[[np.ndarray], Numbers]
+) -> Mixture:
+    """Any prior on any scale. What it puts past a limit, such as a share below 0, counts as the limit."""
+    # The kernels add variance, which a narrower bell gives back.
+    step = 2 * width / len(NODES) if uniform else width * STEP / np.hypot(1, KERNEL * STEP)
+    values = centre + step * NODES / STEP
+    below, centres, above = np.asarray(move_to(values + step * np.array([[-0.5], [0], [0.5]])))
+    widths = 2 * KERNEL * np.minimum(centres - below, above - centres)
+    return Mixture(centres, widths, FLAT if uniform else BELL)
 
 
-def as_stated(move: Any, noise: Any, prior: Prior, measured: Measurement) -> Any:
+def as_stated(prior: Prior, measured: Measurement) -> Mixture:
     centre, width = measured.absolute(prior)
-    if prior.uniform:
-        return quadrature(move, noise, measured.move_to(centre + width * STEPS / STEPS[-1]), np.diff(STEPS))
-    if measured.scale.kind == "linear":
-        return conjugate(move, noise, measured.move_to(centre), width / measured.scale.unit)
-    return quadrature(move, noise, measured.move_to(centre + width * STEPS), NORMAL_MASSES)
+    if measured.scale.kind == "linear" and not prior.uniform:
+        return conjugate(measured.claimed_move(prior), width / measured.scale.unit)
+    return quadrature(centre, width, prior.uniform, measured.move_to)
 
 
-def as_described(move: Any, noise: Any, prior: Prior, measured: Measurement) -> Any:
-    """The stated prior together with its tail."""
-    claimed = measured.move_to(measured.absolute(prior)[0])
-    edges = claimed + TAIL_WIDTH * STEPS
-    middles = (edges[1:] + edges[:-1]) / 2
-    gap = min(NO_MOVE, abs(claimed) * 0.7) + 1e-9
-    masses = NORMAL_MASSES * -np.expm1(-((middles / gap) ** 4)) * np.where(middles * claimed < 0, OPPOSITE, 1)
-    return np.logaddexp(
-        np.log(1 - TAIL_SHARE) + as_stated(move, noise, prior, measured),
-        np.log(TAIL_SHARE) + quadrature(move, noise, edges, masses),
-    )
+def tail(claimed: float, width: float = TAIL_WIDTH) -> Mixture:
+    centres = claimed + width * NODES
+    gap = min(NO_MOVE, 0.7 * abs(claimed)) + 1e-9
+    masses = BELL * -np.expm1(-np.square(np.square(centres / gap))) + 1e-12
+    masses[centres * claimed < 0] *= OPPOSITE
+    return Mixture(centres, np.full(len(NODES), width * KERNEL * STEP), masses / masses.sum())
 
 
-def any_move(move: Any, noise: Any) -> Any:
-    """A move that nobody described: Student's t with two degrees of freedom."""
-    variance = ANY_MOVE**2 + noise
-    return -1.5 * np.log(2 + move**2 / variance) - 0.5 * np.log(variance)
+def as_described(prior: Prior, measured: Measurement) -> Mixture:
+    return as_stated(prior, measured).mixed_with(tail(measured.claimed_move(prior)), TAIL_SHARE)

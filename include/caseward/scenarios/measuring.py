@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import exp
 from typing import Any, Literal
 
 import numpy as np
 
 from caseward.process.estimates import Prior
 from caseward.scenarios.quantities import Quantity
+from caseward.scenarios.skew import Growth, steadied, steadiest_root
 from caseward.scenarios.tables import Table
 
 FEWEST_ROWS = 5
@@ -25,74 +27,100 @@ class Scale:
             return 2 * np.arcsin(np.sqrt(np.clip(values, 0, 1)))
         return (np.log(np.maximum(values, 0) + self.offset) if self.kind == "log" else values) / self.unit
 
+    def between(self, before: float, after: Any) -> Any:
+        return self.of(after) - self.of(before)
+
 
 @dataclass(frozen=True)
 class Measurement:
     before: float
     after: float
     scale: Scale
+    move: float
+    """The best estimate of the change, on the scale. A few extreme rows sway it less than `after`."""
     noise: float
     """The variance that sampling alone gives to `move`."""
     row_spread: float
     """How much single rows differ, on the same scale."""
     training_values: np.ndarray
-    window_values: np.ndarray
-
-    def move_to(self, values: Any) -> Any:
-        return self.scale.of(values) - self.scale.of(self.before)
+    """What each training row adds to the estimate; NaN for a row that takes no part."""
 
     @property
-    def move(self) -> float:
-        return float(self.move_to(self.after))
+    def level(self) -> float:
+        """The best estimate of the statistic in the window's time: `move`, in the feature's own units."""
+        if self.scale.kind != "log":
+            return self.after
+        return max(
+            0.0, (self.before + self.scale.offset) * exp(self.move * self.scale.unit) - self.scale.offset
+        )
+
+    def move_to(self, values: Any) -> Any:
+        return self.scale.between(self.before, values)
 
     def absolute(self, prior: Prior) -> tuple[float, float]:
         """The prior's centre and width in the feature's own units."""
         times = self.before if prior.relative else 1.0
         return prior.centre * times, prior.width * abs(times)
 
+    def claimed_move(self, prior: Prior) -> float:
+        return float(self.move_to(self.absolute(prior)[0]))
+
 
 def measure(quantities: Iterable[Quantity], training: Table, window: Table) -> dict[Quantity, Measurement]:
     """A quantity with too few rows in either table is left out."""
     measured = {}
     for quantity in dict.fromkeys(quantities):
-        values = quantity.values_in(training), quantity.values_in(window)
-        old, new = (column[~np.isnan(column)] for column in values)
+        rows = quantity.values_in(training)
+        old, new = (column[~np.isnan(column)] for column in (rows, quantity.values_in(window)))
         if min(len(old), len(new)) >= FEWEST_ROWS:
             statistic = {"mean": _mean, "std": _std, "share": _share}[quantity.statistic]
-            measured[quantity] = Measurement(*statistic(old, new), values[0], new)
+            measured[quantity] = statistic(old, new, rows)
     return measured
 
 
-Figures = tuple[float, float, Scale, float, float]
-
-
-def _mean(old: np.ndarray, new: np.ndarray) -> Figures:
+def _mean(old: np.ndarray, new: np.ndarray, rows: np.ndarray) -> Measurement:
     before, after, spread = float(old.mean()), float(new.mean()), _spread(old, new)
-    if before <= 0 or min(old.min(), new.min()) < 0:
-        unit = 3 * spread
-        noise = max(spread**2, new.var()) / len(new) + spread**2 / len(old)
-        return before, after, Scale("linear", unit), noise / unit**2, spread / unit
-    # Durations and counts: the error grows with the mean. The offset is half an occurrence of a rare count.
-    variation, offset = spread / before, spread**2 / before / len(new) / 2
-    unit = min(1.0, 10 * variation)
+    if (before > 0 and min(old.min(), new.min()) >= 0) or min(before, after) > spread:
+        return _mean_of_amounts(old, new, rows, spread)
+    unit = 3 * spread
+    noise = (max(spread**2, new.var()) / len(new) + spread**2 / len(old)) / unit**2
+    return Measurement(before, after, Scale("linear", unit), (after - before) / unit, noise, 1 / 3, rows)
+
+
+def _mean_of_amounts(old: np.ndarray, new: np.ndarray, rows: np.ndarray, spread: float) -> Measurement:
+    """Durations and counts change by factors, and their error grows with their mean."""
+    before, after = float(old.mean()), float(new.mean())
+    variation = spread / before
+    # Half an occurrence of a rare count, so that a window without any is no infinite move.
+    offset = spread * variation / len(new) / 2
     expected = spread**2 / len(new) / (before + offset) ** 2
     seen = (new.var() / len(new) + 2 * offset**2) / (after + offset) ** 2
-    noise = max(expected, seen) + variation**2 / len(old)
-    return before, after, Scale("log", unit, offset), noise / unit**2, variation / unit
+    growth = Growth(
+        np.log((after + offset) / (before + offset)), max(expected, seen) + variation**2 / len(old)
+    )
+    if min(old.min(), new.min()) >= 0 and after > 0 and (root := steadiest_root(old)) > 1:
+        growth, rows, offset = steadied(growth, old, new, root), rows ** (1 / root), 1e-3 * min(before, after)
+    unit = min(1.0, 10 * variation)
+    move, noise = growth.size / unit, growth.noise / unit**2
+    return Measurement(before, after, Scale("log", unit, offset), move, noise, variation / unit, rows)
 
 
-def _std(old: np.ndarray, new: np.ndarray) -> Figures:
+def _std(old: np.ndarray, new: np.ndarray, rows: np.ndarray) -> Measurement:
+    before, after = float(old.std(ddof=1)), float(new.std(ddof=1))
     kurtosis = max(_kurtosis(old), _kurtosis(new), 2.0)
     noise = (kurtosis - 1) / 4 * (1 / (len(new) - 1) + 1 / (len(old) - 1))
     scale = Scale("log", offset=_spread(old, new) / len(new))
-    return float(old.std(ddof=1)), float(new.std(ddof=1)), scale, noise, 1.0
+    move = scale.between(before, after)
+    # A window that lacks the rare large rows has a far smaller spread, which the logarithm overstates.
+    return Measurement(before, after, scale, move, noise * max(1, np.exp(-move) / 2), 1.0, rows)
 
 
-def _share(old: np.ndarray, new: np.ndarray) -> Figures:
+def _share(old: np.ndarray, new: np.ndarray, rows: np.ndarray) -> Measurement:
+    before, after, scale = float(old.mean()), float(new.mean()), Scale("arcsine")
     # The arcsine scale overstates the step from a few rows to none.
     fewest = min(min(values.sum(), len(values) - values.sum()) for values in (old, new))
     noise = (1 / len(new) + 1 / len(old)) * (1 + 1 / (1 + fewest))
-    return float(old.mean()), float(new.mean()), Scale("arcsine"), noise, 1.0
+    return Measurement(before, after, scale, scale.between(before, after), noise, 1.0, rows)
 
 
 def _spread(old: np.ndarray, new: np.ndarray) -> float:

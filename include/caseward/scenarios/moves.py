@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caseward.scenarios.marginals import any_move
+from caseward.scenarios.densities import any_move
 from caseward.scenarios.observed import Observed
 from caseward.scenarios.quantities import Quantity
 from caseward.scenarios.tables import Table
@@ -34,7 +34,7 @@ def figure(number: float) -> str:
 def clear_moves(observed: Observed) -> list[Quantity]:
     """Clearest first. The more quantities are watched, the more evidence each one needs."""
     evidence = any_move(observed.move, observed.noise) - observed.unmoved(WANDER)
-    quantities, least = list(observed.measured), np.log(LEAST_ODDS * max(len(evidence), 1))
+    quantities, least = observed.quantities, np.log(LEAST_ODDS * max(len(evidence), 1))
     return [quantities[place] for place in np.argsort(-evidence) if evidence[place] > least]
 
 

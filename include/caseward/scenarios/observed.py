@@ -1,79 +1,114 @@
 """The moves of all quantities as arrays, and how they hang together."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
 
-from caseward.scenarios.marginals import any_move, normal
+from caseward.scenarios.densities import Numbers, any_move, normal, total
 from caseward.scenarios.measuring import Measurement
 from caseward.scenarios.quantities import Quantity
 
 SHRINKAGE = 0.05
-MOST_ROWS = 5000
+# These limits keep the cost linear, and every matrix too small for BLAS to wake its threads.
+MOST_ROWS, MOST_TOGETHER, MOST_LEADERS = 2500, 24, 10
 # A mean may take the standard deviation along fully (durations), by half (counts) or not at all.
 STD_FOLLOWS, STD_FOLLOWS_SHARES = np.array([1.0, 0.5, 0.0]), np.array([0.4, 0.2, 0.4])
 STD_PLAY = 0.08
+LEAST_WANDER = 0.02
+# Before the scenarios are heard, a move is real at these odds, and then of at least two standard errors.
+ODDS_OF_A_MOVE, LEAST_SCORE = 0.15, 2
 
 
 class Observed:
+    """Each quantity has a place. A feature's are side by side, and the mentioned features come first."""
+
     def __init__(self, measured: dict[Quantity, Measurement], mentioned: set[Quantity]) -> None:
+        features = {quantity.feature for quantity in mentioned}
+        self.quantities = sorted(measured, key=lambda each: (each.feature not in features, each.feature))
         self.measured = measured
-        self.place = {quantity: place for place, quantity in enumerate(measured)}
-        self.move = np.array([each.move for each in measured.values()])
-        self.noise = np.array([each.noise for each in measured.values()])
-        self.row_spread = np.array([each.row_spread for each in measured.values()])
-        self.is_std = np.array([quantity.statistic == "std" for quantity in measured], bool)
-        self.mentioned = np.array([quantity in mentioned for quantity in measured], bool) & ~self.is_std
-        self.implied = np.outer([self._move_of_mean(quantity) for quantity in measured], STD_FOLLOWS)
-        self._correlate()
-        self._discount_shared_noise()
+        self.place = {quantity: place for place, quantity in enumerate(self.quantities)}
+        self.mentioned_places = sum(quantity.feature in features for quantity in measured)
+        self.feature = np.array([quantity.feature for quantity in self.quantities])
+        self.is_std = np.array([quantity.statistic == "std" for quantity in self.quantities], bool)
 
-    def _move_of_mean(self, quantity: Quantity) -> float:
-        """For a standard deviation, the logarithm of the factor by which its mean grew."""
-        mean = self.measured.get(replace(quantity, statistic="mean")) if quantity.statistic == "std" else None
-        return mean.move * mean.scale.unit if mean and mean.scale.kind == "log" else 0.0
+        rows = [measured[quantity] for quantity in self.quantities]
+        self.move = np.array([each.move for each in rows])
+        self.noise = np.array([each.noise for each in rows])
+        self.row_spread = np.array([each.row_spread for each in rows])
+        self.implied = np.outer([self._growth_of_mean(each) for each in self.quantities], STD_FOLLOWS)
+        """For a standard deviation, its move for each way of following the mean. Otherwise 0."""
 
-    def _correlate(self) -> None:
-        """The training data's correlation of every quantity with each mentioned one."""
-        rows = [each.training_values for each in self.measured.values()]
-        values = np.array([row[:: 1 + len(row) // MOST_ROWS] for row in rows], ndmin=2)[: len(rows)]
-        present = ~np.isnan(values)
-        values = np.where(present, values, 0.0)
-        values = (
-            values - values.sum(1, keepdims=True) / np.maximum(present.sum(1, keepdims=True), 1)
-        ) * present
-        values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-150)
-        values[self.is_std] = 0
-        self._correlation = (1 - SHRINKAGE) * values @ values[self.mentioned].T
-        self._correlation[self.mentioned, np.arange(self.mentioned.sum())] = 1
-        self._column = np.cumsum(self.mentioned) - 1
+        self._rows, counts = _standardised(rows)
+        self._rows[self.is_std] = 0
+        self._correlations: dict[int, np.ndarray] = {}
         # A subgroup's mean tells less about the whole table than a mean over all rows does.
-        self._weight = np.sqrt(np.maximum(present.sum(1), 1)) / self.row_spread
+        self._weight = np.sqrt(counts) / self.row_spread
+        places = np.flatnonzero(~self.is_std[: self.mentioned_places])
+        for start in range(0, len(places), MOST_TOGETHER):
+            self._discount_shared_noise(places[start : start + MOST_TOGETHER])
 
-    def _discount_shared_noise(self) -> None:
-        """Correlated features err together, so those that stood still tell the luck of the draw."""
-        at = self.mentioned
-        move, noise = self.move[at], self.noise[at]
-        moved = expit(any_move(move, noise) - normal(move, 0, noise) - 1)
-        own = moved * np.maximum(move**2 / noise, 4) + (0.03 * self.row_spread[at]) ** 2 / noise
-        precision = np.linalg.inv(self._correlation[at] + np.diag(np.minimum(own, 1e6)))
-        given_others = 1 / np.diag(precision)
-        self.move[at] = np.sqrt(noise) * given_others * (precision @ (move / np.sqrt(noise)))
-        self.noise[at] = noise * np.maximum(given_others - np.minimum(own, 1e6), SHRINKAGE)
-
-    def following(self, described: list[int]) -> np.ndarray:
-        """The moves to expect of all quantities if they keep their relation to the described ones."""
-        leaders = [place for place in described if self.mentioned[place]]
-        correlation = self._correlation[:, self._column[leaders]]
-        effects = np.linalg.solve(correlation[leaders], (self.move * self._weight)[leaders])
-        return correlation @ effects / self._weight
-
-    def unmoved(self, wander: float) -> np.ndarray:
-        """The density of each move, if quantities only wander by this many standard deviations of a row."""
-        variance = self.variance(wander)[:, None]
-        ways = normal(self.move[:, None], self.implied, variance) + np.log(STD_FOLLOWS_SHARES)
-        return np.logaddexp.reduce(ways, axis=1)
-
-    def variance(self, wander: float) -> np.ndarray:
+    def variance(self, wander: Numbers) -> np.ndarray:
+        """Of each move, if quantities wander by this many standard deviations of a row."""
         return self.noise + (wander * np.minimum(self.row_spread, 1)) ** 2 + self.is_std * STD_PLAY**2
+
+    def unmoved(self, wander: Numbers) -> np.ndarray:
+        """The density of each move, if quantities only wander."""
+        ways = normal(self.move[:, None], self.implied, self.variance(wander)[..., None])
+        return total(ways + np.log(STD_FOLLOWS_SHARES))
+
+    def following(self, described: Iterable[int]) -> np.ndarray:
+        """The moves to expect of all quantities if they keep their relation to the described ones."""
+        sizes = self.move * self._weight
+        leaders = sorted((at for at in described if not self.is_std[at]), key=lambda at: -abs(sizes[at]))
+        if not (leaders := leaders[:MOST_LEADERS]):
+            return np.zeros_like(sizes)
+        correlation = np.array([self._correlation_with(place) for place in leaders])
+        effects = np.linalg.solve(correlation[:, leaders], sizes[leaders])
+        return np.einsum("l,lq->q", effects, correlation) / self._weight
+
+    def _growth_of_mean(self, quantity: Quantity) -> float:
+        mean = self.measured.get(replace(quantity, statistic="mean")) if quantity.statistic == "std" else None
+        return float(mean.move_to(mean.after)) * mean.scale.unit if mean and mean.scale.kind == "log" else 0.0
+
+    def _correlation_with(self, place: int) -> np.ndarray:
+        if place not in self._correlations:
+            correlation = (1 - SHRINKAGE) * np.einsum("qr,r->q", self._rows, self._rows[place])
+            correlation[place] = 1
+            self._correlations[place] = correlation
+        return self._correlations[place]
+
+    def _discount_shared_noise(self, places: np.ndarray) -> None:
+        """Correlated features err together, so those that stood still tell the luck of the draw.
+
+        Each error is regressed on the other features' moves, which count less the likelier they are real.
+        """
+        identity = np.eye(len(places))
+        correlation = (1 - SHRINKAGE) * np.einsum("ar,br->ab", self._rows[places], self._rows[places])
+        correlation = np.where(identity, 1, correlation)
+        # A feature's own quantities cannot stand still while it moves.
+        ignored = 1e9 * (self.feature[places, None] == self.feature[places])
+
+        move, noise = self.move[places], self.noise[places]
+        scores = move / np.sqrt(noise)
+        real = expit(np.log(ODDS_OF_A_MOVE) + any_move(move, noise) - normal(move, 0, noise))
+        wander = (LEAST_WANDER * self.row_spread[places]) ** 2 / noise
+        doubt = real * np.maximum(scores**2, LEAST_SCORE**2) + wander
+        systems = correlation + identity * (doubt + ignored)[:, None, :]
+        slopes = np.linalg.solve(systems, correlation[..., None])[..., 0]
+        self.move[places] = move - np.sqrt(noise) * (slopes * scores).sum(axis=1)
+        self.noise[places] = noise * (1 - (slopes * correlation).sum(axis=1))
+
+
+def _standardised(measured: list[Measurement]) -> tuple[np.ndarray, np.ndarray]:
+    """Training rows whose products sum to correlations, and how many rows each quantity has."""
+    samples = [each.training_values[:: 1 + len(each.training_values) // MOST_ROWS] for each in measured]
+    values = np.array(samples, ndmin=2)[: len(samples)]
+    absent = np.isnan(values)
+    counts = np.maximum((~absent).sum(axis=1), 1)
+    values[absent] = 0
+    values -= (values.sum(axis=1) / counts)[:, None]
+    values[absent] = 0
+    values /= np.maximum(np.sqrt(np.einsum("qr,qr->q", values, values)), 1e-150)[:, None]
+    return values.astype(np.float32), counts
