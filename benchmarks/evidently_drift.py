@@ -41,7 +41,6 @@ def main() -> None:
     warnings.simplefilter("ignore")
     for path in map(Path, sys.argv[1:]):
         tables = pd.read_parquet(path).reset_index(drop=True)
-        tables = tables.astype(dict.fromkeys(tables.select_dtypes("str"), object))
         before = [drifted_share(tables, day) for day in range(FIRST_LOOK, CHANGE, 7)]
         # No window holds a changed case until the younger age has passed.
         first = CHANGE + int(tables["age"].min()) + 2

@@ -141,6 +141,26 @@ def test_every_kind_of_prediction_is_measured(desk, predict):
     json.dumps(desk.status["verdicts"], allow_nan=False)
 
 
+@pytest.mark.parametrize(
+    "predict",
+    [
+        {"duration": {"over": "5d"}},
+        {"rule": 'F("Closed") & G(!"Gone")'},
+        {"attribute": {"name": "kind", "equals": "hard"}},
+        {"remaining_time": {}},
+        {"next_activity": {}},
+    ],
+)
+def test_weeks_without_a_case_break_nothing(desk, predict):
+    log = tickets(days=90, per_day=4)
+    log = log[~started(log).between(day(32), day(75)) | (log["case"] == "T230")]
+    features = {"case": ["kind", "absent"], "event": ["kind"]}
+    run(desk, log, [30, 45, 62, 70], predict=predict, features=features, monitoring={"subgroups": ["kind"]})
+    assert len(desk.read(drift_tables, desk.process).training) > 50
+    desk.run(77), desk.run(78)
+    assert not {"drift", "accuracy"} & {kind for kind, _ in alarms(desk)}
+
+
 def test_the_end_of_a_log_is_silence_and_no_drift_until_the_data_returns(desk):
     log = tickets(days=70)
     run(desk, log[log["time"] < day(50)], [30, 49, 53, 58, 64])
