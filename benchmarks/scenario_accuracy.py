@@ -48,7 +48,9 @@ def main(seeds: list[int]) -> None:
                 right, wrong = named == trial.truth, named not in (None, trial.truth)
                 rows.append((rule, seed, trial.error, trial.uncertainty, 100 * right, 100 * wrong, spent))
     results = pd.DataFrame(rows, columns=["rule", "seed", "error", "uncertainty", "right", "wrong", "ms"])
-    print(results.groupby(["rule", "seed"])[["right", "wrong", "ms"]].mean().round(1))
+    by_seed = results.groupby(["rule", "seed"])[["right", "wrong", "ms"]].mean()
+    print(by_seed.round(1))
+    print(by_seed.groupby("rule").agg(["mean", "min", "max"]).round(1))
     print(results.pivot_table("right", ["rule", "error"], "uncertainty").round().astype(int))
 
 

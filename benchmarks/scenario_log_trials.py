@@ -9,6 +9,7 @@ others from an undescribed event, from a look-alike with one change swapped, or 
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ ATTRIBUTES = {
     "Road_Traffic_Fine_Management_Process": ["amount", "expense", "points", "vehicleClass"],
 }
 WINDOW_ROWS, MOST_TRAINING_ROWS = (30, 100, 300, 3000), 5000
+EARLY = ["Monday", "Tuesday"]
 DESCRIBED, ERROR = 6, 0.1
 CAUSES = ("described", "described", "described", "undescribed", "look-alike", "none")
 
@@ -69,7 +71,7 @@ class Change:
             table[self.column] = old.mask(rng.random(len(old)) < self.size, self.value)
         elif self.kind == "count":
             whole, part = divmod(self.size, 1)
-            table[self.column] = old * int(whole) + rng.binomial(old, part)
+            table[self.column] = old * int(whole) + rng.binomial(old.astype(int), part)
         elif self.kind == "delay":
             table[self.column] = old + self.size
         else:
@@ -92,16 +94,13 @@ class Change:
         return {"feature": self.column, "where": where, "mean": mean}
 
 
-EARLY = ["Monday", "Tuesday"]
-
-
 def _change(rng: np.random.Generator, values: pd.Series) -> Change:
     name = str(values.name)
     if values.dtype.kind not in "if":
         shares = values.value_counts(normalize=True)
         return Change("share", name, rng.uniform(0.3, 0.6), rng.choice(shares[shares < 0.5].index[:3]))
     factor = rng.uniform(1.5, 3) ** rng.choice([-1, 1])
-    if name.startswith("count"):
+    if name.startswith("count") or name == "events":
         return Change("count", name, factor)
     kind = rng.choice(["scale", "delay", "weekdays", "share"], p=[0.6, 0.15, 0.15, 0.1])
     sizes = {"delay": values.mean() * rng.uniform(0.5, 2), "share": rng.uniform(0.3, 0.6)}
@@ -122,36 +121,35 @@ def log_trials(cases: pd.DataFrame, seed: int, per_cell: int = 24) -> Iterator[L
     """Rows are drawn at `random`, or the window is the `period` that follows the training data."""
     rng = np.random.default_rng(seed)
     usable = [name for name in cases if cases[name].nunique() > 1 and cases[name].notna().mean() > 0.4]
-    columns = [name for name in usable if name not in ("case", "weekday", "events", "duration")]
-    for drawn in ("random", "period"):
-        for rows in (rows for rows in WINDOW_ROWS if 3 * rows < len(cases)):
-            for turn in range(per_cell):
-                old = min(MOST_TRAINING_ROWS, len(cases) // 2)
-                order = rng.permutation(len(cases)) if drawn == "random" else np.arange(len(cases))
-                order = order[rng.integers(len(cases) - old - rows) :]
-                training, window = cases.iloc[order[:old]], cases.iloc[order[old : old + rows]].copy()
-                picks: dict[frozenset, list[str]] = {}
-                while len(picks) <= DESCRIBED:
-                    pick = rng.choice(columns, rng.choice([1, 2, 3], p=[0.2, 0.4, 0.4]), replace=False)
-                    picks[frozenset(pick)] = pick.tolist()
-                *described, undescribed = [[_change(rng, cases[c]) for c in pick] for pick in picks.values()]
-                other = rng.choice([name for name in columns if name not in next(iter(picks))])
-                cause = CAUSES[turn % len(CAUSES)]
-                happening = {
-                    "described": described[0],
-                    "undescribed": undescribed,
-                    "look-alike": [*described[0][1:], _change(rng, cases[other])],
-                    "none": [],
-                }
-                for change in happening[cause]:
-                    change.apply(rng, window)
-                scenarios = [
-                    {
-                        "name": f"event_{number}",
-                        "description": "An injected event.",
-                        "estimates": [change.estimate(rng, training) for change in described[number]],
-                    }
-                    for number in rng.permutation(DESCRIBED)
-                ]
-                truth = "event_0" if cause == "described" else None
-                yield LogTrial(drawn, cause, training, window, scenarios, truth)
+    columns = [name for name in usable if name not in ("case", "weekday")]
+    old = min(MOST_TRAINING_ROWS, len(cases) // 2)
+    sizes = [rows for rows in WINDOW_ROWS if 3 * rows < len(cases)]
+    for drawn, rows, turn in product(("random", "period"), sizes, range(per_cell)):
+        order = rng.permutation(len(cases)) if drawn == "random" else np.arange(len(cases))
+        order = order[rng.integers(len(cases) - old - rows) :]
+        training, window = cases.iloc[order[:old]], cases.iloc[order[old : old + rows]].copy()
+        described, undescribed, look_alike = _events(rng, cases, columns)
+        cause = CAUSES[turn % len(CAUSES)]
+        happening = {"described": described[0], "undescribed": undescribed, "look-alike": look_alike}
+        for change in happening.get(cause, []):
+            change.apply(rng, window)
+        scenarios = [
+            {
+                "name": f"event_{number}",
+                "description": "An injected event.",
+                "estimates": [change.estimate(rng, training) for change in described[number]],
+            }
+            for number in rng.permutation(DESCRIBED)
+        ]
+        yield LogTrial(drawn, cause, training, window, scenarios, "event_0" if cause == "described" else None)
+
+
+def _events(rng: np.random.Generator, cases: pd.DataFrame, columns: list[str]) -> tuple[list, list, list]:
+    """The described events, another, and a look-alike of the first. No two change the same set of columns."""
+    while True:
+        sizes = rng.choice([1, 2, 3], DESCRIBED + 1, p=[0.2, 0.4, 0.4])
+        picks = [rng.choice(columns, size, replace=False).tolist() for size in sizes]
+        other = rng.choice([name for name in columns if name not in picks[0]])
+        if len({frozenset(pick) for pick in [*picks, [*picks[0][1:], other]]}) == DESCRIBED + 2:
+            *described, undescribed = [[_change(rng, cases[name]) for name in pick] for pick in picks]
+            return described, undescribed, [*described[0][1:], _change(rng, cases[other])]

@@ -55,6 +55,15 @@ def test_a_second_event_is_not_hidden_behind_the_first():
     assert caseward.identify(TRAINING, both, SCENARIOS).identified is None
 
 
+def test_a_total_may_move_with_its_part():
+    def counted(table, reminders):
+        return table.assign(reminders=reminders, events=table.visits + reminders)
+
+    events = [scenario(name, feature=name, mean=times(3)) for name in ("reminders", "events")]
+    found = caseward.identify(counted(TRAINING, 1), counted(WINDOW, 3), events)
+    assert (found.identified, len(found.moved), found.unexplained) == ("reminders", 2, ())
+
+
 @pytest.mark.parametrize(("month", "cause"), [(12, "holidays"), (6, "busy"), (None, "busy")])
 def test_the_season_decides_between_twins(month, cause):
     understanding = {"likelihood": "low", "seasons": [{"months": [11, 12], "likelihood": "high"}]}

@@ -29,15 +29,13 @@ TIMES = np.array(
 LIKELIHOOD, WANDER, STRAYS = np.log(TIMES[:, 0]), TIMES[:, 1:2], TIMES[:, 2:]
 # When one of a feature's quantities moves, each of the others does with this chance.
 LOOSE = 0.3
-# An event may take correlated features along; if so, it takes most of them.
-CARRIES, FOLLOWERS = 0.1, 0.8
+# An event may take correlated features along; if so, each with an even chance.
+CARRIES, FOLLOWERS = 0.25, 0.5
 # The catch-all's parts, with their prior weights against a scenario of moderate likelihood:
 # an unknown event, which moves one feature and about two more; ...
 UNKNOWN, UNKNOWN_MOVES_MORE = 0.5, 2
-# ... a look-alike, which differs from a scenario in one feature, and mostly moves another instead; ...
-LOOK_ALIKE, INSTEAD = 0.25, 2 / 3
-# ... and a larger event, which does all that a scenario says and moves one more feature.
-LARGER = 0.05
+# ... and look-alikes of a scenario, in which one feature's move is swapped for another's, or altered.
+SWAPPED, ALTERED = 0.14, 0.1
 # Columns that no scenario mentions only tell what times these are, and weigh as this many at most.
 MOST_WITNESSES = 10
 
@@ -113,37 +111,39 @@ def _story(observed: Observed, features: Features, claims: Claims) -> Story:
     claimed = as_claimed(observed, claims, features.variances)
     if not claimed:
         nothing = features.still.sum(axis=1)
-        return Story(nothing, nothing + np.log(LOOK_ALIKE))
+        return Story(nothing, nothing + np.log(ALTERED))
     following = _following(observed, features, list(claimed))
     own = np.zeros(features.count, bool)
     own[features.of_place[list(claimed)]] = True
-    as_said, one_differs = _own_features(features, own, claimed, following)
+    as_said, one_still, one_altered = _own_features(features, own, claimed, following)
     as_usual, one_moves = _other_features(features, ~own, following)
 
-    look_alike = np.log(LOOK_ALIKE) + one_differs + either(as_usual, one_moves, INSTEAD)
-    larger = np.log(LARGER) + as_said + one_moves
-    return Story(as_said + as_usual, np.logaddexp(look_alike, larger))
+    swapped = np.log(SWAPPED) + one_still + one_moves
+    altered = np.log(ALTERED) + one_altered + as_usual
+    return Story(as_said + as_usual, np.logaddexp(swapped, altered))
 
 
 def _following(observed: Observed, features: Features, leaders: list[int]) -> np.ndarray:
     """The density of each quantity, if it is likely to go along with the leaders."""
     places, still = features.places, features.quantity_still
-    expected = observed.following(leaders)[places]
-    along = normal(observed.move[places], expected, features.variances + (expected / 2) ** 2)
+    expected = observed.following(leaders)[:, None, places]
+    guesses = normal(observed.move[places], expected, features.variances + (expected / 2) ** 2)
+    along = either(guesses[0], guesses[1], 0.5)
     return np.where(observed.is_std[places], still, either(still, along, FOLLOWERS))
 
 
 def _own_features(
     features: Features, own: np.ndarray, claimed: dict[int, np.ndarray], following: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The density of a scenario's features: all as claimed, and with any one still or moving otherwise."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The density of a scenario's features: all as claimed, with any one still, and with any one altered."""
     places = list(claimed)
     quantities = either(following, features.quantity_moved, LOOSE)
     quantities[:, places] = features.quantity_loose[:, places]
-    differing = either(features.still, features.by_feature(quantities), 0.5)[:, own]
+    altered = features.by_feature(quantities)[:, own]
     quantities[:, places] = np.column_stack(list(claimed.values()))
     as_said = features.by_feature(quantities)[:, own]
-    return as_said.sum(axis=1), as_said.sum(axis=1) + average(differing - as_said)
+    whole = as_said.sum(axis=1)
+    return whole, whole + average(features.still[:, own] - as_said), whole + average(altered - as_said)
 
 
 def _other_features(

@@ -43,7 +43,9 @@ class Measurement:
     row_spread: float
     """How much single rows differ, on the same scale."""
     training_values: np.ndarray
-    """What each training row adds to the estimate; NaN for a row that takes no part."""
+    """What each training row adds to the statistic; NaN for a row that takes no part."""
+    root: int = 1
+    """`move` rests on the mean of these roots of the rows."""
 
     @property
     def level(self) -> float:
@@ -98,11 +100,12 @@ def _mean_of_amounts(old: np.ndarray, new: np.ndarray, rows: np.ndarray, spread:
     growth = Growth(
         np.log((after + offset) / (before + offset)), max(expected, seen) + variation**2 / len(old)
     )
-    if min(old.min(), new.min()) >= 0 and after > 0 and (root := steadiest_root(old)) > 1:
-        growth, rows, offset = steadied(growth, old, new, root), rows ** (1 / root), 1e-3 * min(before, after)
+    root = steadiest_root(old) if min(old.min(), new.min()) >= 0 and after > 0 else 1
+    if root > 1:
+        growth, offset = steadied(growth, old, new, root), 1e-3 * min(before, after)
     unit = min(1.0, 10 * variation)
     move, noise = growth.size / unit, growth.noise / unit**2
-    return Measurement(before, after, Scale("log", unit, offset), move, noise, variation / unit, rows)
+    return Measurement(before, after, Scale("log", unit, offset), move, noise, variation / unit, rows, root)
 
 
 def _std(old: np.ndarray, new: np.ndarray, rows: np.ndarray) -> Measurement:

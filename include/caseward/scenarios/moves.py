@@ -40,7 +40,7 @@ def clear_moves(observed: Observed) -> list[Quantity]:
 
 def what_moved(observed: Observed, described: list[Quantity], training: Table) -> tuple[Move, ...]:
     expected = observed.following([observed.place[each] for each in described if each in observed.place])
-    follows = np.abs(observed.move - expected) < 0.75 * np.abs(expected)
+    follows = (np.abs(observed.move - expected) < 0.75 * np.abs(expected)).any(axis=0)
     explained = {quantity.feature for quantity in described}
     moves = []
     for quantity in clear_moves(observed):

@@ -1,6 +1,5 @@
-"""The moves of all quantities as arrays, and how they hang together."""
+"""The moves of all quantities as arrays, without the noise that they share."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +8,10 @@ from scipy.special import expit
 from caseward.scenarios.densities import Numbers, any_move, normal, total
 from caseward.scenarios.measuring import Measurement
 from caseward.scenarios.quantities import Quantity
+from caseward.scenarios.relations import Relations
 
-SHRINKAGE = 0.05
-# These limits keep the cost linear, and every matrix too small for BLAS to wake its threads.
-MOST_ROWS, MOST_TOGETHER, MOST_LEADERS = 2500, 24, 10
+# Shared noise is discounted within groups of this many, which keeps the cost linear.
+MOST_TOGETHER = 24
 # A mean may take the standard deviation along fully (durations), by half (counts) or not at all.
 STD_FOLLOWS, STD_FOLLOWS_SHARES = np.array([1.0, 0.5, 0.0]), np.array([0.4, 0.2, 0.4])
 STD_PLAY = 0.08
@@ -40,11 +39,7 @@ class Observed:
         self.implied = np.outer([self._growth_of_mean(each) for each in self.quantities], STD_FOLLOWS)
         """For a standard deviation, its move for each way of following the mean. Otherwise 0."""
 
-        self._rows, counts = _standardised(rows)
-        self._rows[self.is_std] = 0
-        self._correlations: dict[int, np.ndarray] = {}
-        # A subgroup's mean tells less about the whole table than a mean over all rows does.
-        self._weight = np.sqrt(counts) / self.row_spread
+        self._relations = Relations(self.quantities, rows)
         places = np.flatnonzero(~self.is_std[: self.mentioned_places])
         for start in range(0, len(places), MOST_TOGETHER):
             self._discount_shared_noise(places[start : start + MOST_TOGETHER])
@@ -58,35 +53,20 @@ class Observed:
         ways = normal(self.move[:, None], self.implied, self.variance(wander)[..., None])
         return total(ways + np.log(STD_FOLLOWS_SHARES))
 
-    def following(self, described: Iterable[int]) -> np.ndarray:
-        """The moves to expect of all quantities if they keep their relation to the described ones."""
-        sizes = self.move * self._weight
-        leaders = sorted((at for at in described if not self.is_std[at]), key=lambda at: -abs(sizes[at]))
-        if not (leaders := leaders[:MOST_LEADERS]):
-            return np.zeros_like(sizes)
-        correlation = np.array([self._correlation_with(place) for place in leaders])
-        effects = np.linalg.solve(correlation[:, leaders], sizes[leaders])
-        return np.einsum("l,lq->q", effects, correlation) / self._weight
+    def following(self, described: list[int]) -> np.ndarray:
+        """Rows of guesses at each move, if the described quantities take the others along."""
+        return self._relations.following(described, self.move)
 
     def _growth_of_mean(self, quantity: Quantity) -> float:
         mean = self.measured.get(replace(quantity, statistic="mean")) if quantity.statistic == "std" else None
         return float(mean.move_to(mean.after)) * mean.scale.unit if mean and mean.scale.kind == "log" else 0.0
-
-    def _correlation_with(self, place: int) -> np.ndarray:
-        if place not in self._correlations:
-            correlation = (1 - SHRINKAGE) * np.einsum("qr,r->q", self._rows, self._rows[place])
-            correlation[place] = 1
-            self._correlations[place] = correlation
-        return self._correlations[place]
 
     def _discount_shared_noise(self, places: np.ndarray) -> None:
         """Correlated features err together, so those that stood still tell the luck of the draw.
 
         Each error is regressed on the other features' moves, which count less the likelier they are real.
         """
-        identity = np.eye(len(places))
-        correlation = (1 - SHRINKAGE) * np.einsum("ar,br->ab", self._rows[places], self._rows[places])
-        correlation = np.where(identity, 1, correlation)
+        correlation = self._relations.correlations(places)
         # A feature's own quantities cannot stand still while it moves.
         ignored = 1e9 * (self.feature[places, None] == self.feature[places])
 
@@ -95,20 +75,7 @@ class Observed:
         real = expit(np.log(ODDS_OF_A_MOVE) + any_move(move, noise) - normal(move, 0, noise))
         wander = (LEAST_WANDER * self.row_spread[places]) ** 2 / noise
         doubt = real * np.maximum(scores**2, LEAST_SCORE**2) + wander
-        systems = correlation + identity * (doubt + ignored)[:, None, :]
+        systems = correlation + np.eye(len(places)) * (doubt + ignored)[:, None, :]
         slopes = np.linalg.solve(systems, correlation[..., None])[..., 0]
         self.move[places] = move - np.sqrt(noise) * (slopes * scores).sum(axis=1)
         self.noise[places] = noise * (1 - (slopes * correlation).sum(axis=1))
-
-
-def _standardised(measured: list[Measurement]) -> tuple[np.ndarray, np.ndarray]:
-    """Training rows whose products sum to correlations, and how many rows each quantity has."""
-    samples = [each.training_values[:: 1 + len(each.training_values) // MOST_ROWS] for each in measured]
-    values = np.array(samples, ndmin=2)[: len(samples)]
-    absent = np.isnan(values)
-    counts = np.maximum((~absent).sum(axis=1), 1)
-    values[absent] = 0
-    values -= (values.sum(axis=1) / counts)[:, None]
-    values[absent] = 0
-    values /= np.maximum(np.sqrt(np.einsum("qr,qr->q", values, values)), 1e-150)[:, None]
-    return values.astype(np.float32), counts
