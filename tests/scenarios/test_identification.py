@@ -100,6 +100,18 @@ def test_hundreds_of_correlated_columns_do_not_sway_the_answer():
     assert caseward.identify(training, widened(WINDOW.head(100), 1), SCENARIOS).identified is None
 
 
+@pytest.mark.parametrize("youngest", [18, 99])
+def test_a_move_elsewhere_is_no_evidence_for_a_scenario_that_says_little(youngest):
+    training, window = (
+        table.join(pd.DataFrame(np.random.default_rng(len(table)).normal(size=(len(table), 300))))
+        for table in (TRAINING, WINDOW.head(100).assign(constant=5))
+    )
+    faint = {"location": 1.01, "spread": 0.01, "relative": True}
+    vague = scenario("vague", feature="visits", where={"age": {"min": youngest}}, mean=faint)
+    found = caseward.identify(training, window, [vague])
+    assert (found.identified, found.moved[0].feature) == (None, "constant")
+
+
 def test_the_catch_all_holds_with_many_scenarios():
     rng = np.random.default_rng(0)
     training, window = (pd.DataFrame(rng.lognormal(0, 0.5, (rows, 90))) for rows in (500, 200))

@@ -1,9 +1,8 @@
 """The evidence for each scenario, for no change, and for a change that nobody described.
 
 Every hypothesis says what each feature does. Its evidence is the product of the features' densities,
-averaged over the kinds of times. That any one of them differs is an average of ratios.
-So arrays have a row for each kind of times, and a column for each
-quantity or feature.
+averaged over the kinds of times, so arrays have a row for each kind of times and a column for each
+quantity or feature. "Any one feature does otherwise" multiplies that product by an average of ratios.
 """
 
 from dataclasses import dataclass
@@ -71,10 +70,9 @@ class Features:
     def by_feature(self, densities: np.ndarray) -> np.ndarray:
         return np.add.reduceat(densities, self._starts, axis=-1)
 
-    def strayed(self) -> np.ndarray:
-        """For each kind of times, the chance that at least one of the features did."""
-        none = (np.log1p(-STRAYS) + self.still - self.usual).sum(axis=1)
-        return np.log(np.maximum(-np.expm1(none), 1e-300))
+    def none_strayed(self) -> np.ndarray:
+        """How likely that is, for each kind of times."""
+        return (np.log1p(-STRAYS) + self.still - self.usual).sum(axis=1)
 
 
 def weigh(observed: Observed, scenarios: list[Claims]) -> Evidence:
@@ -84,8 +82,8 @@ def weigh(observed: Observed, scenarios: list[Claims]) -> Evidence:
     times = LIKELIHOOD + say * witnesses.usual.sum(axis=1)
 
     unchanged = total(LIKELIHOOD + say * witnesses.still.sum(axis=1) + mentioned.still.sum(axis=1))
-    strayed = np.minimum(np.logaddexp(mentioned.strayed(), np.log(say) + witnesses.strayed()), 0)
-    only_strays = total(times + mentioned.usual.sum(axis=1) + strayed)
+    strayed = -np.expm1(mentioned.none_strayed() + say * witnesses.none_strayed())
+    only_strays = total(times + mentioned.usual.sum(axis=1) + np.log(np.maximum(strayed, 1e-300)))
     unknown = total(times + _unknown_event(mentioned))
 
     stories = [_story(observed, mentioned, claims) for claims in scenarios]

@@ -129,7 +129,8 @@ def identify(
         )
         for place in order
     ]
-    found = bool(ranking) and min(ranking[0].log_bayes_factor, ranking[0].log_odds) > np.log(threshold)
+    judged = bool(ranking) and any(quantity in observed.measured for quantity in claims[order[0]])
+    found = judged and min(ranking[0].log_bayes_factor, ranking[0].log_odds) > np.log(threshold)
 
     return Identification(
         identified=ranking[0].name if found else None,
