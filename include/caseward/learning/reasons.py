@@ -75,7 +75,10 @@ def _phrase(topic: Feature, name: str) -> Callable[[float], str]:
     if topic.kind == "count":
         return lambda n: f"{name} was {value} {_times(n)}" if n else f"{name} was never {value}"
     subject = value.replace("_", " ") if topic.kind == "indicator" else f"{STATISTICS[topic.kind]} {name}"
-    return lambda number: f"{subject} is {'empty' if np.isnan(number) else format(number, '.6g')}"
+    decimals = 2 if topic.kind == "indicator" else 9
+    return lambda number: (
+        f"{subject} is {'empty' if np.isnan(number) else format(round(number, decimals), '.6g')}"
+    )
 
 
 def _times(count: float) -> str:
