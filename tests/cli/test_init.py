@@ -45,7 +45,7 @@ def test_a_file_is_replaced_only_on_request(log, tmp_path):
 def test_a_second_process_gets_an_inbox_of_its_own(log, tmp_path):
     for name in ("first", "second"):
         caseward("init", log, "--out", tmp_path / f"{name}.yaml")
-    assert load_process(tmp_path / "second.yaml").source.files == "inbox-second/*"
+    assert load_process(tmp_path / "second.yaml").source.files == "inbox/second/*"
 
 
 def test_messages_name_options_while_there_is_no_process_file(tmp_path):

@@ -48,7 +48,7 @@ def init(
 
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", out.stem).strip("_-")[:100] or "process"
     # Processes that share a folder must not read each other's files.
-    inbox = f"inbox-{name}" if set(process_files(out.parent)) - {out} else "inbox"
+    inbox = f"inbox/{name}" if set(process_files(out.parent)) - {out} else "inbox"
     given = {"case": case, "activity": activity, "time": time, "timezone": timezone}
     reading = given | {"day_first": day_first, "encoding": encoding, "sheet": sheet}
     try:
