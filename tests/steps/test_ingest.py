@@ -138,3 +138,35 @@ def test_however_a_log_is_cut_reordered_and_repeated_the_store_ends_the_same(des
             assert all(b.stored + b.duplicates + b.rejected == b.rows == len(rows) + 1 for b in cut.batches)
         cut.run(20)
         assert cut.contents() == whole.contents()
+
+
+def deliver_dates(desk, *dates):
+    for date in dates:
+        desk.deliver(f"{date.replace('/', '-')}.csv", f"{HEADER}A,Working,{date},x\n")
+    desk.run(400)
+    return [f"{time:%b %d}" for _, _, time, _ in desk.contents()["events"]]
+
+
+@pytest.mark.parametrize(("telling", "day"), [("31/01/2024", "Feb 03"), ("01/31/2024", "Mar 02")])
+def test_a_file_of_ambiguous_dates_takes_the_order_of_earlier_files(desk, telling, day):
+    deliver_dates(desk, telling)
+    assert deliver_dates(desk, "03/02/2024") == ["Jan 31", day]
+
+
+def test_a_file_of_ambiguous_dates_is_held_until_a_file_shows_the_order(desk):
+    assert deliver_dates(desk, "01/01/2024", "02/01/2024") == ["Jan 01"]
+    assert deliver_dates(desk, "03/01/2024", "13/01/2024") == ["Jan 01", "Jan 02", "Jan 03", "Jan 13"]
+    assert {batch.status for batch in desk.batches} == {"stored"}
+    assert desk.status["held_batches"] == 0
+
+
+def test_files_that_disagree_on_the_order_settle_nothing(desk):
+    deliver_dates(desk, "13/01/2024", "01/14/2024")
+    assert deliver_dates(desk, "03/02/2024") == ["Jan 13", "Jan 14"]
+    assert "columns.day_first" in desk.batches[0].reason
+
+
+def test_one_date_in_the_other_order_does_not_turn_a_file_round(desk):
+    desk.deliver("2.csv", HEADER + "A,Working,03/02/2024,x\nA,Working,03/22/2024,x\n")
+    assert deliver_dates(desk, "13/01/2024") == ["Jan 13"]
+    assert "03/22/2024 has day and month in another order" in desk.batches[1].reason

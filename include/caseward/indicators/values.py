@@ -44,7 +44,7 @@ def times_in(history: History, column: str, columns: Columns, *, end_of_day: boo
         if columns.day_first is not None:
             return columns.day_first
         written = re.match(r"%([dm]).%[dm]", columns.time_format or "")
-        return written[1] == "d" if written else settle_day_first([texts])
+        return written[1] == "d" if written else settle_day_first([texts]) is not False
 
     try:
         times = read_times(texts, day_first, columns.time_format)

@@ -30,6 +30,8 @@ class Chunk:
     """Per bad row: `line`, `reason`, `row` (its text under the source's header) and `key`."""
     mends: tuple[str, ...] = ()
     """The keys of the quarantined rows that these rows were exported as."""
+    day_first: bool | None = None
+    """The order of day and month, if dates have settled it and no setting."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,21 @@ class Parser:
     """Reads the batches of one source in order.
 
     `whole_source` gives all of its batches afresh. It is called only for dates like 01/02/2024.
+    `usual_order` is the `day_first` of earlier deliveries, for when none of those dates shows it.
     """
 
-    def __init__(self, source: str, columns: Columns, whole_source: Callable[[], Iterable[RawRows]]) -> None:
+    def __init__(
+        self,
+        source: str,
+        columns: Columns,
+        whole_source: Callable[[], Iterable[RawRows]],
+        usual_order: bool | None = None,
+    ) -> None:
         self.source, self.columns = source, columns
+        self.settled_order: bool | None = None
         self.header: dict[str, None] = {}
         """The source's names for the columns seen so far."""
-        self.day_first = cache(partial(self._settle_day_first, whole_source))
+        self.day_first = cache(partial(self._settle_day_first, whole_source, usual_order))
         self._keys = identity.Keys()
         self._id = columns.in_frame(columns.id) if columns.id else None
 
@@ -109,7 +119,7 @@ class Parser:
         texts = values.trimmed(values.as_text(column), self.columns)
         return read_times(texts, self.day_first, self.columns.time_format).in_utc(self.columns.timezone)
 
-    def _settle_day_first(self, whole_source: Callable[[], Iterable[RawRows]]) -> bool:
+    def _settle_day_first(self, whole_source: Callable[[], Iterable[RawRows]], usual: bool | None) -> bool:
         time_format = self.columns.time_format or ""
         if self.columns.day_first is not None:
             return self.columns.day_first
@@ -117,7 +127,8 @@ class Parser:
             return time_format.index("%d") < time_format.index("%m")
         tables = (by_frame_name(rows.table, self.columns) for rows in whole_source())
         times = (values.as_text(table["time"].combine_chunks()) for table in tables if "time" in table)
-        return settle_day_first(map(pc.utf8_trim_whitespace, times))
+        self.settled_order = settle_day_first(map(pc.utf8_trim_whitespace, times), usual)
+        return self.settled_order is not False
 
     def _events(self, parsed: Parsed) -> pa.RecordBatch:
         events = {"case": None, "activity": None, "time": pa.array(parsed.time, pa.timestamp("us", "UTC"))}

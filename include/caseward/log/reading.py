@@ -25,15 +25,17 @@ NO_EVENTS = pa.schema({"case": pa.string(), "activity": pa.string(), "time": pa.
 logger = logging.getLogger(__name__)
 
 
-def read_chunks(path: Path, columns: Columns, required: Iterable[str] = ()) -> Iterator[Chunk]:
+def read_chunks(
+    path: Path, columns: Columns, required: Iterable[str] = (), usual_order: bool | None = None
+) -> Iterator[Chunk]:
     """The file's rows, validated and with keys, in bounded memory. No chunk is empty.
 
     A UserError can come after some chunks. The one for `required` columns comes after the last.
     """
-    parser = _parser(path, columns)
+    parser = _parser(path, columns, usual_order)
     for rows in read_raw(Path(path), _hints(columns, lambda name: True)):
         rows, mends = taken_back(rows)
-        chunk = replace(parser.chunk(rows), mends=mends)
+        chunk = replace(parser.chunk(rows), mends=mends, day_first=parser.settled_order)
         if len(chunk.events) or len(chunk.rejected):
             yield chunk
     _require(required, parser)
@@ -71,9 +73,9 @@ def _hints(columns: Columns, wants: Callable[[str], bool]) -> Hints:
     return Hints(tuple(columns.roles.values()), columns.encoding, columns.sheet, wants)
 
 
-def _parser(path: Path, columns: Columns) -> Parser:
+def _parser(path: Path, columns: Columns, usual_order: bool | None = None) -> Parser:
     times_only = _hints(columns, lambda name: columns.in_frame(name) == "time")
-    return Parser(str(path), columns, partial(read_raw, Path(path), times_only))
+    return Parser(str(path), columns, partial(read_raw, Path(path), times_only), usual_order)
 
 
 def _require(wanted: Iterable[str], parser: Parser) -> None:

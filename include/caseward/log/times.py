@@ -28,6 +28,7 @@ DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y",
 CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
 SERIAL_OF_1970 = 25_569
 STRAY_SHARE = 0.05
+UNSETTLED = "no date shows whether"
 
 
 @dataclass
@@ -74,8 +75,11 @@ def read_times(texts: pa.Array, day_first: Callable[[], bool], time_format: str 
     return times
 
 
-def settle_day_first(column: Iterable[pa.Array]) -> bool:
-    """Whether the day comes first, going by the dates that can be read in only one way."""
+def settle_day_first(column: Iterable[pa.Array], usual: bool | None = None) -> bool | None:
+    """Whether the day comes first, going by the dates that can be read in only one way, or else as usual.
+
+    None if it makes no difference.
+    """
     dates: set[str] = set()
     for texts in column:
         found = pc.extract_regex(pc.unique(texts), DAY_AND_MONTH).drop_null()
@@ -87,9 +91,14 @@ def settle_day_first(column: Iterable[pa.Array]) -> bool:
     cure = "set columns.day_first to true or false"
     if min(len(day), len(month)) > STRAY_SHARE * max(len(day), len(month)):
         raise Unreadable(f"its dates have both the day first ({day[0]}) and the month ({month[0]}); {cure}")
-    if either and not day and not month:
-        raise Unreadable(f"no date shows whether {either[0]} has the day or the month first; {cure}")
-    return len(day) >= len(month)
+    # One mistyped date must not turn all the others round.
+    if either and len(day + month) == 1 and usual == bool(month):
+        raise Unreadable(f"{(day + month)[0]} has day and month in another order than earlier files; {cure}")
+    if day or month:
+        return len(day) >= len(month)
+    if either and usual is None:
+        raise Unreadable(f"{UNSETTLED} {either[0]} has the day or the month first; {cure}")
+    return usual
 
 
 def _by_format(texts: pa.Array, time_format: str) -> Times:

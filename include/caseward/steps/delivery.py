@@ -84,6 +84,7 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
         staging.stage(tx, batch.id, chunk, process.columns)
         batch.rows += len(chunk.events) + len(chunk.rejected)
         batch.rejected += len(chunk.rejected)
+        batch.day_first = chunk.day_first
         mended.update(chunk.mends)
         still_bad.update(chunk.rejected["key"] if chunk.mends else ())
     erasure.drop_forgotten_from_staged(tx)

@@ -19,6 +19,7 @@ class Batch:
     corrected: int = 0
     duplicates: int = 0
     rejected: int = 0
+    day_first: bool | None = None
 
 
 def is_settled(tx: Transaction, checksum: str, reading: str) -> bool:
@@ -53,6 +54,22 @@ def refused(tx: Transaction, checksum: str, held_too: bool) -> list[int]:
     )
 
 
+def usual_order(tx: Transaction) -> bool | None:
+    """Whether the day comes first, if the stored batches whose dates showed it all agree."""
+    return tx.value(
+        """SELECT bool_and(day_first) FROM batches WHERE process_id = %(process)s AND status = 'stored'
+        HAVING count(DISTINCT day_first) = 1"""
+    )
+
+
+def unreadable_for(tx: Transaction, words: str) -> list[Row]:
+    return tx.rows(
+        """SELECT id, file FROM batches
+        WHERE process_id = %(process)s AND status = 'unreadable' AND strpos(reason, %(words)s) > 0""",
+        words=words,
+    )
+
+
 def supersede(tx: Transaction, batch_id: int) -> bool:
     """Withdraws a refused batch and its alert. Returns whether that alert had been sent."""
     _empty(tx, [batch_id])
@@ -79,7 +96,7 @@ def save_batch(tx: Transaction, batch: Batch) -> None:
     tx.execute(
         """UPDATE batches SET as_of = %(as_of)s, status = %(status)s, reason = %(reason)s,
             rows = %(rows)s, stored = %(stored)s, corrected = %(corrected)s,
-            duplicates = %(duplicates)s, rejected = %(rejected)s
+            duplicates = %(duplicates)s, rejected = %(rejected)s, day_first = %(day_first)s
         WHERE id = %(id)s""",
         **asdict(batch),
     )
@@ -87,7 +104,7 @@ def save_batch(tx: Transaction, batch: Batch) -> None:
 
 def find_batch(tx: Transaction, batch_id: int) -> Batch | None:
     row = tx.row(
-        """SELECT id, file, as_of, status, reason, rows, stored, corrected, duplicates, rejected
+        """SELECT id, file, as_of, status, reason, rows, stored, corrected, duplicates, rejected, day_first
         FROM batches WHERE process_id = %(process)s AND id = %(id)s""",
         id=batch_id,
     )

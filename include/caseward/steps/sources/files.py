@@ -12,6 +12,7 @@ from pathlib import Path
 from caseward.environment import Connections
 from caseward.errors import UserError
 from caseward.log.reading import Chunk, read_chunks
+from caseward.log.times import UNSETTLED
 from caseward.process import Process
 from caseward.steps.delivery import Delivery, deliver, reading_of, supersede, take
 from caseward.steps.sources import growing
@@ -31,6 +32,22 @@ class NotYet(Exception):
 
 
 def take_in(store: Store, process: Process, as_of: datetime, connections: Connections) -> list[Batch]:
+    taken = _take_new(store, process, as_of)
+    if again := _now_datable(store, process, as_of):
+        return [batch for batch in taken if batch.id not in again] + _take_new(store, process, as_of)
+    return taken
+
+
+def _now_datable(store: Store, process: Process, as_of: datetime) -> list[int]:
+    """Withdraws the batches that were refused for dates like 01/02/2024, once the order is known."""
+    with store.changing(process.name) as tx:
+        refused = [] if batches.usual_order(tx) is None else batches.unreadable_for(tx, UNSETTLED)
+        for batch in refused:
+            supersede(tx, [batch["id"]], batch["file"], as_of)
+        return [batch["id"] for batch in refused]
+
+
+def _take_new(store: Store, process: Process, as_of: datetime) -> list[Batch]:
     with store.reading(process.name) as tx:
         settled = seen_files.settled(tx, reading_of(process))
     taken = []
@@ -50,12 +67,16 @@ def take_in(store: Store, process: Process, as_of: datetime, connections: Connec
 
 def deliver_by_hand(store: Store, process: Process, path: Path, as_of: datetime) -> Batch:
     with store.changing(process.name) as tx:
-        delivery = Delivery(path.name, file_checksum(path), read_chunks(path, process.columns))
+        delivery = Delivery(path.name, file_checksum(path), chunks_of(tx, process, path))
         # Its events are due as of the last run, since the next one may be at any time after that.
         batch, _ = take(tx, process, delivery, tx.state.clock or as_of)
         if batch.status == "unreadable":
             raise UserError(batch.reason)
         return batch
+
+
+def chunks_of(tx: Transaction, process: Process, path: Path) -> Iterator[Chunk]:
+    return read_chunks(path, process.columns, usual_order=batches.usual_order(tx))
 
 
 def file_checksum(path: Path) -> str:
@@ -79,7 +100,7 @@ def _take_whole(tx: Transaction, process: Process, path: Path, stamp: str, as_of
         _take_back(tx, path, earlier, as_of)
 
     def chunks() -> Iterator[Chunk]:
-        for chunk in read_chunks(path, process.columns):
+        for chunk in chunks_of(tx, process, path):
             seen.unended_line = _last_line(chunk) if unended else None
             yield chunk
 
@@ -118,7 +139,7 @@ def _take_beginning(
         seen = SeenFile(str(path), f"{copy.stat().st_size}:unfinished", file_checksum(copy))
         if (earlier := seen_files.find(tx, str(path))) and earlier.checksum != seen.checksum:
             _take_back(tx, path, earlier, as_of)
-        batch = deliver(tx, process, path.name, seen.checksum, read_chunks(copy, process.columns), as_of)
+        batch = deliver(tx, process, path.name, seen.checksum, chunks_of(tx, process, copy), as_of)
     if batch and batch.status != "stored" and patient:
         raise NotYet
     seen_files.remember(tx, seen)
