@@ -100,6 +100,24 @@ def test_rows_that_look_alike_are_all_kept_wherever_the_log_is_cut(desk, random,
         assert cut.run(20).ingested == len(log)
 
 
+@pytest.mark.parametrize(
+    ("tied", "pieces"),
+    [
+        (["Working,1", "Waiting,2", "Working,3"], [(0, 2), (4, 40), (2, 40)]),
+        (["Working,", "Working,Ann"], [(0, 2), (4, 40), (2, 40)]),
+        (["Working,1", "Waiting,2", "Working,3", "Waiting,4"], [(1, 3), (3, 5), (0, 40)]),
+    ],
+    ids=["another activity between", "one has no value", "only the tie is stored"],
+)
+def test_a_cut_within_a_tie_corrects_nothing(desk, tied, pieces):
+    rows = ["A,2024-01-02,New,0", *(f"A,2024-01-03,{row}" for row in tied)]
+    rows += [f"B,2024-01-{number:02},Working,0" for number in range(1, 31)]
+    for number, (start, end) in enumerate(pieces):
+        desk.deliver(f"{number}.csv", "\n".join(["case,time,activity,note", *rows[start:end], ""]))
+    assert desk.run(40).ingested == len(rows)
+    assert not any(batch.corrected for batch in desk.batches)
+
+
 @pytest.mark.slow
 def test_the_incident_log_keeps_its_look_alikes_when_it_is_cut_and_exported_again(desk, public_logs):
     log = pd.read_csv(public_logs / "real/incident_event_log.zip", dtype=str, nrows=20_000)

@@ -96,20 +96,20 @@ def _unshared_columns(tx: Transaction) -> list[str]:
 
 
 def _count_repeated(tx: Transaction) -> tuple[int, int]:
-    """The stored events for which the delivery has a row, and their moments."""
+    """The stored events for which the delivery has a row, and their distinct cases and times."""
     [row] = tx.rows(
-        f"""SELECT coalesce(sum(events), 0)::bigint AS events, count(*) AS moments FROM (
-            SELECT least(sum(is_new), sum(1 - is_new)) AS events
+        f"""SELECT coalesce(sum(events), 0)::bigint AS events, count(DISTINCT (case_id, time)) AS ties FROM (
+            SELECT case_id, time, least(sum(is_new), sum(1 - is_new)) AS events
             FROM (SELECT {MOMENT}, 1 AS is_new FROM staged UNION ALL SELECT {MOMENT}, 0 FROM known) every
             GROUP BY {MOMENT}) per_moment WHERE events > 0"""
     )
-    return row["events"], row["moments"]
+    return row["events"], row["ties"]
 
 
 def _repeats_the_store(tx: Transaction) -> bool:
-    """Whether the delivery repeats what is stored of its cases and its period. A cut shares one moment."""
-    events, moments = _count_repeated(tx)
-    return moments > 1 and events >= REPEATED_SHARE * tx.value("SELECT count(*) FROM known")
+    """Whether the delivery repeats what is stored of its cases and its period. A cut shares one tie."""
+    events, ties = _count_repeated(tx)
+    return ties > 1 and events >= REPEATED_SHARE * tx.value("SELECT count(*) FROM known")
 
 
 def _pair_repeated(tx: Transaction) -> None:
@@ -117,9 +117,9 @@ def _pair_repeated(tx: Transaction) -> None:
     if not tx.row("SELECT 1 FROM events WHERE process_id = %(process)s OFFSET %(n)s LIMIT 1", n=repeated):
         return _pair(tx, by=())
     # A part of the history may have been cut at its ends. There, only what changed elsewhere may differ.
-    inside = f"""time > (SELECT min(time) FROM staged) AND time < (SELECT max(time) FROM staged)
-        AND ({MOMENT}) <> (SELECT {MOMENT} FROM staged ORDER BY arrival LIMIT 1)
-        AND ({MOMENT}) <> (SELECT {MOMENT} FROM staged ORDER BY arrival DESC LIMIT 1)"""
+    inside = """time > (SELECT min(time) FROM staged) AND time < (SELECT max(time) FROM staged)
+        AND (case_id, time) <> (SELECT case_id, time FROM staged ORDER BY arrival LIMIT 1)
+        AND (case_id, time) <> (SELECT case_id, time FROM staged ORDER BY arrival DESC LIMIT 1)"""
     unshared = _unshared_columns(tx)
     _pair(tx, by=(), where=inside)
     changed = tx.column(
@@ -127,12 +127,7 @@ def _pair_repeated(tx: Transaction) -> None:
             SELECT attributes FROM events WHERE process_id = %(process)s AND key = stored_key OFFSET 0
         ) e, jsonb_each(s.attributes) cell (name, value) WHERE e.attributes -> name <> value"""
     )
-    # So may a column that had no value yet, such as the time at which the case closed.
-    filled = tx.column(
-        """SELECT name FROM loose, jsonb_each_text(attributes) cell (name, value)
-        GROUP BY name HAVING count(value) FILTER (WHERE NOT is_new) = 0"""
-    )
-    return _pair(tx, ignoring=[*unshared, *changed, *filled])
+    return _pair(tx, ignoring=[*unshared, *changed])
 
 
 def _drop_earlier_values(tx: Transaction) -> None:
