@@ -154,3 +154,38 @@ def test_an_event_dated_years_ahead_waits_and_moves_nothing(desk):
     assert desk.run(3).ingested == 1
     assert [desk.status[key] for key in ("as_of", "cases", "open_cases")] == [day(3), 1, 1]
     assert desk.run(7000).ingested == 2
+
+
+def with_fault(log, row, column):
+    broken = log.astype(str)
+    broken.loc[row, column] = ""
+    return broken
+
+
+@pytest.mark.parametrize("column", ["case", "activity", "time"])
+def test_a_bad_row_that_the_source_corrects_leaves_the_quarantine(desk, log, column):
+    desk.deliver("1.csv", with_fault(export(log, 3), 2, column))
+    desk.run(3)
+    assert desk.status["quarantined"] == 1
+    desk.deliver("2.csv", export(log, 4))
+    desk.run(4)
+    assert (desk.status["quarantined"], desk.status["events"]) == (0, len(export(log, 4)))
+
+
+@pytest.mark.parametrize("later", ["2,4", "0,2", "2,3"], ids=["window", "dropped", "alone"])
+def test_a_bad_row_stays_in_quarantine_unless_its_file_is_repeated_with_its_correction(desk, later):
+    rows = [f"{case},Working,2024-01-0{number}\n" for number, case in enumerate("BBAA", 1)]
+    header, (start, end) = "case,activity,time\n", map(int, later.split(","))
+    desk.deliver("1.csv", header + "A,Working,soon\n" + "".join(rows[: 2 if start == 0 else 3]))
+    desk.deliver("2.csv", header + "".join(rows[start:end]) + "C,Working,2024-01-05\n")
+    desk.run(9)
+    assert desk.status["quarantined"] == 1
+
+
+@pytest.mark.parametrize(("cases", "left"), [("AB", 0), ("AC", 2)], ids=["corrected", "another day"])
+def test_a_file_with_no_good_row_is_replaced_only_by_its_correction(desk, cases, left):
+    desk.deliver("log.csv", "case,activity,time\nA,New,soon\nB,New,soon\n")
+    desk.run(1)
+    desk.deliver("log.csv", "case,activity,time\n" + "".join(f"{case},New,2024-01-01\n" for case in cases))
+    assert desk.run(2).ingested == 2
+    assert (desk.status["quarantined"], desk.status["held_batches"]) == (left, bool(left))

@@ -91,6 +91,7 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
     if process.columns.id:
         batch.rejected += staging.reject_clashing_ids(tx, process.columns)
     supersede(tx, staging.held_batches_within_staged(tx, batch.file), batch.file, batch.as_of)
+    supersede(tx, quarantine.corrected_whole(tx, batch.file, batch.rows), batch.file, batch.as_of)
     quarantine.settle(tx, list(mended - still_bad))
     newly_bad = staging.quarantine_staged(tx)
     if not mended and staging.count_unaccepted(tx) > process.source.hold_above * batch.rows:
@@ -100,6 +101,7 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
             f"{batch.rejected:,} of {batch.rows:,} rows are bad, such as {staging.commonest_fault(tx)}"
         )
     else:
+        quarantine.settle(tx, quarantine.corrected_in_staged(tx, process.columns))
         _store(tx, process, batch, delivery.same_by)
     return newly_bad
 
