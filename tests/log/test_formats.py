@@ -178,6 +178,19 @@ def test_the_unpacked_size_is_limited(tmp_path, monkeypatch, pack):
         read(write(tmp_path, pack(b"\n" * 3_000_000)))
 
 
+@pytest.mark.parametrize("categorical", [False, True])
+@pytest.mark.parametrize(("size", "message"), [(900_000, "unpacks to more than"), (2_000_000, "is longer")])
+def test_a_long_value_that_parquet_repeats_is_refused_unexpanded(tmp_path, size, message, categorical):
+    table = {"case": ["1"] * 300, "activity": ["A"] * 300, "time": ["2024-01-01"] * 300}
+    table["note"] = pa.DictionaryArray.from_arrays([0] + [1] * 299, ["short", "x" * size])
+    parquet.write_table(pa.table(table), path := tmp_path / "log", store_schema=categorical)
+    before = pa.total_allocated_bytes()
+    with pytest.raises(UserError, match=message) as refusal:
+        read(path)
+    # The refusal's traceback still holds what the reader had in hand.
+    assert refusal.traceback and pa.total_allocated_bytes() - before < 200_000_000
+
+
 def test_the_file_size_is_limited(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 10)
     with pytest.raises(UserError, match="larger than 10 bytes"):
