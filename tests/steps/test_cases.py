@@ -50,3 +50,12 @@ def test_a_new_definition_gives_old_cases_new_outcomes(desk):
     desk.run(10)
     desk.configure(predict={"duration": {"over": "1d"}}).run(10)
     assert outcome(desk) == (True, day(1), day(3))
+
+
+def test_without_a_rule_a_case_is_over_where_its_deadline_stops(desk):
+    desk.configure(complete=None, predict={"duration": {"over": "5d", "until": ["closed"]}})
+    desk.deliver("1.csv", "case,activity,time\nA,New,2024-01-01\nA,Closed,2024-01-09\nB,New,2024-01-09\n")
+    desk.run(10)
+    assert desk.query("SELECT case_id FROM report_open_cases") == [("B",)]
+    desk.run(100)
+    assert desk.status["open_cases"] == 0

@@ -22,4 +22,4 @@ class Complete(Settings):
         return self
 
 
-WHEN_UNSAID = Complete(idle=timedelta(days=90))
+IDLE_WHEN_UNSAID = timedelta(days=90)

@@ -8,7 +8,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from caseward.process.alerts import Alerts
 from caseward.process.columns import Columns
-from caseward.process.complete import WHEN_UNSAID, Complete
+from caseward.process.complete import IDLE_WHEN_UNSAID, Complete
 from caseward.process.features import Features
 from caseward.process.model import ModelSettings
 from caseward.process.monitoring import Monitoring
@@ -32,7 +32,7 @@ class Process(Settings):
     columns: Columns
     """How to read the log."""
     complete: Complete | None = None
-    """When a case is over. Without it: after 90 idle days or, in a backtest, at its last event."""
+    """When a case is over. Without it: at `until` or after 90 idle days; in a backtest, at its last event."""
     predict: Predict
     """What is predicted. Give exactly one indicator."""
     features: Features = Features()
@@ -105,7 +105,8 @@ class Process(Settings):
     @property
     def live_completion(self) -> Complete:
         """A live log has no last event, so production needs a rule even where the file has none."""
-        return self.complete or WHEN_UNSAID
+        until = self.predict.duration.until if self.predict.duration else ()
+        return self.complete or Complete(activities=until, idle=IDLE_WHEN_UNSAID)
 
     @property
     def question(self) -> str:
