@@ -68,6 +68,7 @@ def test_a_process_that_never_ran_is_shown_empty(caseward):
         (["replay", "missing.csv", "--every", "daily"], "--every: 'daily' is not a span"),
         (["rollback"], "no live model"),
         (["retrain"], "no events yet"),
+        (["run", "--as-of", "0001-01-01T00:00+05:00"], "is not a time"),
     ],
 )
 def test_a_mistake_gives_status_2_and_a_message(caseward, arguments, message):

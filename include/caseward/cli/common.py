@@ -40,9 +40,9 @@ def parse_time(text: str, option: str) -> datetime:
     """An ISO 8601 time; UTC unless it has an offset."""
     try:
         time = datetime.fromisoformat(text)
-    except ValueError:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         raise UserError(f"{option}: '{text}' is not a time; write one like 2026-03-01T08:00Z") from None
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def print_json(value: Any) -> None:
