@@ -74,7 +74,7 @@ def _move(watch: Watch, shift: Shift, importance: dict[str, float]) -> dict[str,
     before, after = (float(each[shift.question]) for each in shares)
     if shift.question > start:
         level = aspect.levels[shift.question - start - 1]
-        state = f"is '{level}'" if aspect.kind == "category" else f"is at most {_figure(aspect, level)}"
+        state = f"is '{level}'" if aspect.kind == "category" else f"is {_bound(aspect, level, 'at most')}"
         labels, bars = _bars(aspect, [each[start + 1 : start + 1 + len(aspect.levels)] for each in shares])
     else:
         labels = ["occurs", "does not occur"] if aspect.kind in FLOW else ["present", "missing"]
@@ -110,9 +110,14 @@ def _bars(aspect: Aspect, shares: list[np.ndarray]) -> tuple[list[str], list[np.
         return [*aspect.levels, "(other)"], [np.append(each, max(1 - each.sum(), 0)) for each in shares]
     useful = np.flatnonzero(shares[0] + shares[1] > 0)
     kept = useful[:: 1 + len(useful) // MOST_BARS]
-    bounds = [_figure(aspect, aspect.levels[at]) for at in kept]
-    labels = [*(f"up to {bound}" for bound in bounds), "more"]
+    labels = [*(_bound(aspect, aspect.levels[at], "up to") for at in kept), "more"]
     return labels, [np.diff(each[kept], prepend=0, append=1) for each in shares]
+
+
+def _bound(aspect: Aspect, level: float, words: str) -> str:
+    """A bound just below a common value would be written as that value."""
+    is_floor = np.nextafter(level, np.inf) in aspect.levels
+    return f"{'under' if is_floor else words} {_figure(aspect, level)}"
 
 
 def _figure(aspect: Aspect, number: float) -> str:
