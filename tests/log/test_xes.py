@@ -93,9 +93,11 @@ def test_only_some_attributes(tmp_path):
         ('<!DOCTYPE log [<!ENTITY a "text">]><log>' + trace("1", event("&a;")) + "</log>", "XML entities"),
         (log(trace("1", event("A")), trace("2", event("A")))[:-30], "ends before </log>"),
         (log(trace("1", event("A")), trace("2", event("A", more="<broken>"), event("B"))), "not well-formed"),
+        (log(trace("1", event("A"))).replace("</event>", "</evnt>"), "not well-formed"),
     ],
-    ids=["entities", "cut off", "malformed"],
+    ids=["entities", "cut off", "malformed", "misspelt tag"],
 )
-def test_refusals(tmp_path, content, message):
+def test_refusals(tmp_path, capfd, content, message):
     with pytest.raises(UserError, match=message):
         read_xes(tmp_path, content)
+    assert not capfd.readouterr().err

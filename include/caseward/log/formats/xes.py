@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import os
 import re
 import tempfile
 from collections import Counter
@@ -93,7 +94,7 @@ def _parse(piece: str, done: int, unwanted: set[str]) -> pl.DataFrame:
     if keys := "|".join(re.escape(name.removeprefix("case:")) for name in unwanted):
         xml = xml.str.replace_all(rf'<[a-z]+ key="(?:{keys})" value="[^"]*" ?/>[ \t\n]*', "")
     xml = xml.str.replace_many(AS_STRINGS)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, _without_standard_error():
         path = Path(folder, "piece.xes")
         path.write_bytes(xml.cast(pl.Binary).item())
         try:
@@ -108,6 +109,19 @@ def _parse(piece: str, done: int, unwanted: set[str]) -> pl.DataFrame:
             f"it is not well-formed XES somewhere after its first {done:,} events; export it again"
         )
     return events
+
+
+@contextmanager
+def _without_standard_error() -> Iterator[None]:
+    """A panic in Rust prints its own message and backtrace, past Python."""
+    usual = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(usual, 2)
+        os.close(usual)
 
 
 def _unwanted_columns(piece: str, hints: Hints) -> set[str]:
