@@ -1,10 +1,6 @@
 """`caseward backtest`: which strategy suits this log?"""
 
-import gc
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
@@ -21,6 +17,7 @@ from caseward.cli.common import (
     process_named,
     with_progress,
 )
+from caseward.cli.importing import light_imports
 from caseward.errors import UserError
 
 if TYPE_CHECKING:
@@ -52,7 +49,7 @@ def backtest(
     json: JsonOption = False,
 ) -> None:
     """Compare the updating strategies on a past log. Needs no database."""
-    with _light_imports():
+    with light_imports():
         settings, names = process_named(process), _strategies(strategy)
         for option, path in (("--predictions", predictions), ("--report", report)):
             if path:
@@ -129,22 +126,6 @@ def _check_output(option: str, path: Path, log: Path) -> None:
         or not os.access(path if path.exists() else path.parent, os.W_OK)
     ):
         raise UserError(f"{option}: {path} cannot be written; give a file in a folder that you can write to")
-
-
-@contextmanager
-def _light_imports() -> Iterator[None]:
-    """Starting up would otherwise cost more than a small backtest does."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin
-    # LightGBM imports scikit-learn if it can, for wrappers that are not used here.
-    hidden = sys.modules.setdefault("sklearn", None) is None  # type: ignore[arg-type]
-    gc.disable()
-    try:
-        yield
-    finally:
-        if hidden:
-            del sys.modules["sklearn"]
-        gc.freeze()  # modules are never garbage, so the collector need not visit them again
-        gc.enable()
 
 
 def _read(process: "Process", log: Path) -> "History":

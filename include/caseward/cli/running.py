@@ -21,6 +21,7 @@ from caseward.cli.common import (
     process_named,
     with_progress,
 )
+from caseward.cli.importing import light_imports
 from caseward.errors import UserError
 
 
@@ -35,8 +36,9 @@ def run(
     settings = process_named(process)
     time = parse_time(as_of, "--as-of") if as_of else datetime.now(UTC)
 
-    from caseward.steps.ingest import ingest, totals
-    from caseward.steps.run import run_day
+    with light_imports():
+        from caseward.steps.ingest import ingest, totals
+        from caseward.steps.run import run_day
 
     with open_store() as store:
         batches = ingest(store, settings, time)
@@ -65,8 +67,9 @@ def replay(
     except ValueError as error:
         raise UserError(f"--every: {error}") from None
 
-    from caseward.steps.replay import prepare_replay
-    from caseward.steps.run import run_day
+    with light_imports():
+        from caseward.steps.replay import prepare_replay
+        from caseward.steps.run import run_day
 
     with open_store() as store:
         times = prepare_replay(store, settings, log, span, end, datetime.now(UTC))
@@ -89,8 +92,9 @@ def retrain(
     """Retrain now, on the cases as of the last run."""
     settings = process_named(process)
 
-    from caseward.steps import retraining, run
-    from caseward.steps.alerts import send_alerts
+    with light_imports():
+        from caseward.steps import retraining, run
+        from caseward.steps.alerts import send_alerts
 
     with open_store() as store:
         request = retraining.request_by_hand(

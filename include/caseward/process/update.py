@@ -41,6 +41,8 @@ class Update(Settings):
     """The fewest cases that a model is trained on. A smaller window lowers it."""
     max_cases: int = Field(50_000, ge=2)
     """The most cases that a model is trained on. More are sampled."""
+    max_events: int = Field(1_000_000, ge=100)
+    """The most events in the cases that a retraining loads at once. Past that, it takes fewer cases."""
     decay: float = Field(3, gt=0, allow_inf_nan=False)
     """A model (`ensemble`) or a case (`sampling`) that is x updates old weighs e^(-x/decay)."""
     threshold: float | None = Field(None, ge=0, le=1)

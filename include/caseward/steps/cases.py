@@ -8,7 +8,7 @@ from caseward.cases.history import History, timestamps
 from caseward.indicators import indicator_for
 from caseward.indicators.protocol import Indicator
 from caseward.process import Process
-from caseward.steps.histories import in_pages, load_history
+from caseward.steps.histories import in_pages
 from caseward.store import cases
 from caseward.store.connection import Store, Transaction
 
@@ -21,7 +21,7 @@ def update_cases(store: Store, process: Process, as_of: datetime) -> int:
 
 def advance(tx: Transaction, process: Process, as_of: datetime) -> int:
     """Moves the clock, which never runs backwards, and reads only what is new or open."""
-    state, events_before = tx.state, tx.state.events
+    state, events_before, cases_before = tx.state, tx.state.events, tx.state.cases
     as_of = max(as_of, state.clock or as_of)
     changed = set(cases.take_stale(tx, as_of))
     if state.question != process.question:
@@ -31,9 +31,9 @@ def advance(tx: Transaction, process: Process, as_of: datetime) -> int:
         return 0
 
     indicator = indicator_for(process)
-    for page in in_pages(sorted(changed.union(cases.open_case_ids(tx)))):
-        history = load_history(tx, process, page, as_of)
+    for page, history in in_pages(tx, process, sorted(changed.union(cases.open_case_ids(tx))), as_of):
         cases.replace_cases(tx, page, _summaries(history, indicator))
+    cases.analyse_if_doubled(tx, cases_before)
     state.clock, state.question = as_of, process.question
     state.revision += bool(changed)
     cases.save_state(tx)

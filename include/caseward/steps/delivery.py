@@ -107,13 +107,14 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
 
 
 def _store(tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None) -> None:
-    if process.columns.id:
-        matching.match_by_id(tx)
-    else:
-        matching.match_by_content(tx, same_by)
+    if may_be_known := batches.any_stored(tx):
+        if process.columns.id:
+            matching.match_by_id(tx)
+        else:
+            matching.match_by_content(tx, same_by)
+        batch.corrected = staging.correct_from_staged(tx, batch.as_of)
     batch.status = "stored"
-    batch.corrected = staging.correct_from_staged(tx, batch.as_of)
-    batch.stored = staging.store_staged(tx, batch.as_of)
+    batch.stored = staging.store_staged(tx, batch.as_of, may_be_known)
     batch.duplicates = batch.rows - batch.rejected - batch.corrected - batch.stored
 
 

@@ -1,6 +1,6 @@
 """Stored cases as a History."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -12,7 +12,7 @@ from caseward.process import Process
 from caseward.store.connection import Transaction
 from caseward.store.events import read_events
 
-CASES_AT_ONCE = 50_000
+FIRST_PAGE, EVENTS_AT_ONCE = 2_000, 250_000
 
 
 def load_history(
@@ -31,10 +31,19 @@ def feature_attributes(process: Process) -> list[str]:
     return [process.columns.in_frame(name) for name in needed_columns(process)]
 
 
-def in_pages(case_ids: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Keeps memory bounded however many cases there are."""
-    for start in range(0, len(case_ids), CASES_AT_ONCE):
-        yield case_ids[start : start + CASES_AT_ONCE]
+def in_pages(
+    tx: Transaction,
+    process: Process,
+    case_ids: Sequence[str],
+    as_of: datetime,
+    attributes: Collection[str] = (),
+) -> Iterator[tuple[Sequence[str], History]]:
+    """Keeps memory bounded however many cases there are. The longer they have been, the fewer come next."""
+    start, size = 0, FIRST_PAGE
+    while page := case_ids[start : start + size]:
+        history = load_history(tx, process, page, as_of, attributes)
+        yield page, history
+        start, size = start + size, max(EVENTS_AT_ONCE * size // max(len(history.events), size), 1)
 
 
 def indexes_of(history: History, case_ids: Sequence[str]) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from caseward.process import Process
 from caseward.steps.fallback import serving_model
-from caseward.steps.histories import in_pages, load_history
+from caseward.steps.histories import in_pages
 from caseward.steps.models import attributes_read_by
 from caseward.store import cases, predictions, registry
 from caseward.store.connection import Store, Transaction
@@ -25,8 +25,7 @@ def score(tx: Transaction, process: Process) -> int:
     live, model = serving
     scoring_id = predictions.open_scoring(tx, live.version)
     open_ids = cases.open_case_ids(tx)
-    for page in in_pages(open_ids):
-        history = load_history(tx, process, page, tx.clock, attributes_read_by(*model.fits))
+    for _, history in in_pages(tx, process, open_ids, tx.clock, attributes_read_by(*model.fits)):
         present = history.at_present(np.arange(len(history.case_ids)))
         scored = model.predict(process, history, present).assign(
             case_id=history.case_ids,

@@ -12,6 +12,7 @@ from psycopg2.extras import Json
 from caseward.monitoring.accuracy.record import Trial
 from caseward.monitoring.accuracy.sums import EVERYONE, LOOKS_PER_CASE, SHAPE
 from caseward.monitoring.days import day_of, start_of
+from caseward.store.cases import LISTED
 from caseward.store.connection import Row, Transaction
 from caseward.store.frames import TEXT, TIME, copy_out
 
@@ -127,13 +128,11 @@ def predictions_made(
             FROM (SELECT *, floor(extract(epoch FROM as_of) / %(step)s) AS slot FROM scorings) s
             WHERE {OWN} AND as_of >= %(start)s AND as_of < %(stop)s + %(horizon)s ORDER BY slot, id
         )
-        SELECT wanted.case_id, looks.as_of, r.position, r.value, r.predicted #>> '{{}}'
-        FROM unnest(%(cases)s::text[]) AS wanted (case_id), LATERAL (
-            SELECT started_at FROM cases WHERE process_id = %(process)s AND case_id = wanted.case_id OFFSET 0
-        ) c, looks, LATERAL (
-            SELECT * FROM predictions WHERE scoring_id = looks.id AND case_id = wanted.case_id OFFSET 0
+        SELECT listed.case_id, looks.as_of, r.position, r.value, r.predicted #>> '{{}}'
+        FROM {LISTED}, looks, LATERAL (
+            SELECT * FROM predictions WHERE scoring_id = looks.id AND case_id = listed.case_id OFFSET 0
         ) r
-        WHERE looks.as_of >= c.started_at AND looks.as_of < c.started_at + %(horizon)s AND NOT r.certain""",
+        WHERE looks.as_of >= started_at AND looks.as_of < started_at + %(horizon)s AND NOT r.certain""",
         {"case": TEXT, "as_of": TIME, "position": pa.int64(), "value": pa.float64(), "predicted": TEXT},
         cases=list(case_ids),
         start=start_of(days.start),

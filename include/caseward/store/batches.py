@@ -32,6 +32,11 @@ def is_settled(tx: Transaction, checksum: str, reading: str) -> bool:
     )
 
 
+def any_stored(tx: Transaction) -> bool:
+    """Whether an event of this process was ever stored."""
+    return tx.value("SELECT EXISTS (SELECT FROM batches WHERE process_id = %(process)s AND stored > 0)")
+
+
 def open_batch(tx: Transaction, file: str, checksum: str, reading: str, as_of: datetime) -> Batch:
     """A new batch, or an earlier, refused reading of the same content begun afresh."""
     values = {"as_of": as_of, "file": file, "checksum": checksum, "reading": reading}

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from caseward.store.connection import Row, Transaction
-from caseward.store.frames import TEXT, TIME, copy_in, copy_out
+from caseward.store.frames import TEXT, TIME, copy_in, copy_out, text_array
 
 SUMMARY = {
     "case_id": TEXT,
@@ -19,6 +19,12 @@ SUMMARY = {
     "decided_at": TIME,
     "outcome": pa.bool_(),
 }
+# With the process named outside, the primary key is the only index that can serve, whatever the statistics.
+LISTED = """(SELECT c.* FROM unnest(%(cases)s::text[]) AS wanted (id), LATERAL (
+    SELECT *, ctid AS place FROM cases WHERE case_id = wanted.id OFFSET 0
+) c WHERE process_id = %(process)s) listed"""
+"""The rows of the cases that the parameter `cases` lists."""
+WORTH_ANALYSING = 1_000
 
 
 def take_stale(tx: Transaction, as_of: datetime) -> list[str]:
@@ -45,26 +51,24 @@ def count_open(tx: Transaction) -> int:
 
 def replace_cases(tx: Transaction, case_ids: Sequence[str], summaries: pd.DataFrame) -> None:
     """Makes these cases' rows equal to the summaries, writing only what differs."""
-    old = copy_out(
-        tx,
-        f"""SELECT {", ".join(SUMMARY)} FROM unnest(%(cases)s::text[]) AS wanted (id), LATERAL (
-            SELECT * FROM cases WHERE process_id = %(process)s AND case_id = wanted.id OFFSET 0
-        ) c""",
-        SUMMARY,
-        cases=list(case_ids),
-    ).astype(summaries.dtypes)
-    changed = pd.concat([old, summaries], keys=["old", "new"], names=["side", "row"]).drop_duplicates(
-        keep=False
-    )
-    is_old = changed.index.get_level_values("side") == "old"
-    outdated, fresh = changed[is_old], changed[~is_old]
-    tx.execute(
-        "DELETE FROM cases WHERE process_id = %(process)s AND case_id = ANY(%(cases)s)",
-        cases=outdated["case_id"].tolist(),
-    )
+    old = copy_out(tx, f"SELECT {', '.join(SUMMARY)} FROM {LISTED}", SUMMARY, cases=text_array(case_ids))
+    outdated, fresh = old, summaries
+    if len(old):
+        same = pd.concat([old.astype(summaries.dtypes), summaries]).duplicated(keep=False).to_numpy()
+        outdated, fresh = old[~same[: len(old)]], summaries[~same[len(old) :]]
+        tx.execute(
+            f"DELETE FROM cases WHERE ctid = ANY(ARRAY(SELECT place FROM {LISTED}))",
+            cases=text_array(outdated["case_id"].tolist()),
+        )
     copy_in(tx, "cases", fresh.assign(process_id=tx.state.id))
     tx.state.events += int(fresh["events"].sum() - outdated["events"].sum())
     tx.state.cases += len(fresh) - len(outdated)
+
+
+def analyse_if_doubled(tx: Transaction, cases_before: int) -> None:
+    """The rest of a first run cannot wait for autovacuum to tell the planner of the cases."""
+    if tx.state.cases >= max(2 * cases_before, WORTH_ANALYSING):
+        tx.execute("ANALYZE (SKIP_LOCKED) cases (process_id, started_at, last_event_at, completed_at)")
 
 
 def save_state(tx: Transaction) -> None:
@@ -75,14 +79,15 @@ def save_state(tx: Transaction) -> None:
     )
 
 
-def read_decisions(tx: Transaction) -> pd.DataFrame:
-    """When each case began and when it was decided, the oldest first."""
+def read_decisions(tx: Transaction, latest: int | None) -> pd.DataFrame:
+    """When each of the latest cases, or of all, began and when it was decided. The oldest comes first."""
     return copy_out(
         tx,
-        """SELECT case_id, started_at, decided_at FROM cases
-        WHERE process_id = %(process)s ORDER BY started_at, case_id""",
-        {"case": TEXT, "started_at": TIME, "decided_at": TIME},
-    )
+        """SELECT case_id, started_at, decided_at, events FROM cases
+        WHERE process_id = %(process)s ORDER BY started_at DESC, case_id DESC LIMIT %(latest)s""",
+        {"case": TEXT, "started_at": TIME, "decided_at": TIME, "events": pa.int64()},
+        latest=latest,
+    )[::-1]
 
 
 def count_decided(tx: Transaction, started_after: datetime, started_by: datetime) -> int:

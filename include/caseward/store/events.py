@@ -6,7 +6,7 @@ from datetime import datetime
 import pandas as pd
 
 from caseward.store.connection import Transaction
-from caseward.store.frames import TEXT, TIME, copy_out
+from caseward.store.frames import TEXT, TIME, copy_out, text_array
 
 
 def read_events(
@@ -26,7 +26,7 @@ def read_events(
         ) e
         WHERE time <= %(as_of)s ORDER BY arrival""",
         types | dict.fromkeys(wanted, TEXT),
-        cases=list(case_ids),
+        cases=text_array(case_ids),
         as_of=as_of,
         **names,
     )

@@ -1,7 +1,7 @@
 """Moving frames in and out of PostgreSQL with COPY."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -15,10 +15,22 @@ TIME = pa.timestamp("us", "UTC")
 COPY_BUFFER = 1 << 20
 
 
+def text_array(texts: Iterable[str]) -> str:
+    """As one literal. A list is sent as an expression per item, which is slow to build and to plan."""
+    escaped = (text.replace("\\", "\\\\").replace('"', '\\"') for text in texts)
+    return "{" + ",".join(f'"{text}"' for text in escaped) + "}"
+
+
 def copy_in(tx: Transaction, table: str, frame: pd.DataFrame) -> None:
-    rows = io.BytesIO()
     arrow = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-    pyarrow.csv.write_csv(arrow, rows, pyarrow.csv.WriteOptions(include_header=False))
+    # Arrow writes a time with a zone far more slowly, and the transaction's zone is UTC.
+    zoneless = [
+        field.with_type(pa.timestamp("us")) if field.type == TIME else field for field in arrow.schema
+    ]
+    rows = io.BytesIO()
+    pyarrow.csv.write_csv(
+        arrow.cast(pa.schema(zoneless)), rows, pyarrow.csv.WriteOptions(include_header=False)
+    )
     rows.seek(0)
     columns = ", ".join(frame.columns)
     tx.cursor.copy_expert(f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)", rows, COPY_BUFFER)

@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from datetime import datetime
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from caseward.errors import UserError
 from caseward.log.reading import Chunk
-from caseward.log.values import stored_ids
+from caseward.log.values import each, rewrite, stored_ids
 from caseward.process.columns import Columns
 from caseward.store.connection import Transaction
 from caseward.store.frames import copy_in
@@ -55,11 +57,21 @@ def _case_ids(rows: pd.Series, columns: Columns) -> list[str | None]:
     return stored_ids([next((row[name] for name in headings if name in row), "") for row in rows], columns)
 
 
-def _attributes(events: pd.DataFrame) -> list[str] | str:
-    attributes = events.drop(columns=ROLES)
-    if attributes.columns.empty:
+def _attributes(events: pd.DataFrame) -> pd.Series | str:
+    """Per row, a JSON object."""
+    members = [_members(name, events[name]) for name in events.columns.drop(ROLES)]
+    if not members:
         return "{}"
-    return attributes.to_json(orient="records", lines=True).splitlines()
+    return pc.binary_join_element_wise("{", pc.binary_join_element_wise(*members, ","), "}", "").to_pandas()
+
+
+def _members(name: str, column: pd.Series) -> pa.Array:
+    """Per row, `"name":"value"`. Each distinct value is spelt once."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    texts = pa.chunked_array(pa.array(distinct)).combine_chunks().cast(pa.string())
+    escaped = rewrite(texts, r'["\\\x00-\x1f]', each(lambda text: json.dumps(text)[1:-1]))
+    values = pc.binary_join_element_wise('"', escaped, '"', "").fill_null("null")
+    return pc.binary_join_element_wise(json.dumps(name), values, ":").take(codes)
 
 
 def stage_held(tx: Transaction, batch_id: int) -> None:
@@ -73,8 +85,10 @@ def stage_held(tx: Transaction, batch_id: int) -> None:
 def reject_clashing_ids(tx: Transaction, columns: Columns) -> int:
     """Of the staged rows that share an id, keeps the last. Those that differ from it are bad."""
     return tx.execute(
-        f"""WITH last AS (SELECT DISTINCT ON (key) * FROM staged ORDER BY key, arrival DESC),
-        earlier AS (
+        f"""WITH last AS (
+            SELECT DISTINCT ON (key) * FROM staged
+            WHERE key IN (SELECT key FROM staged GROUP BY key HAVING count(*) > 1) ORDER BY key, arrival DESC
+        ), earlier AS (
             DELETE FROM staged USING last WHERE staged.key = last.key AND staged.arrival < last.arrival
             RETURNING staged.*, last.line AS kept,
                 {CONTENT.format("staged")} <> {CONTENT.format("last")} AS differs
@@ -163,11 +177,13 @@ def correct_from_staged(tx: Transaction, as_of: datetime) -> int:
     )
 
 
-def store_staged(tx: Transaction, as_of: datetime) -> int:
+def store_staged(tx: Transaction, as_of: datetime, may_be_known: bool) -> int:
     """Stores the staged events that are new, and marks their cases for the next update."""
+    # Looking for a conflict costs a search of the index for each row, and a first load can have none.
+    unless_known = "ON CONFLICT DO NOTHING" if may_be_known else ""
     return tx.value(
-        """WITH new AS (
-            INSERT INTO events SELECT * FROM staged ON CONFLICT DO NOTHING RETURNING case_id, time
+        f"""WITH new AS (
+            INSERT INTO events SELECT * FROM staged {unless_known} RETURNING case_id, time
         ), marked AS (
             INSERT INTO stale_cases SELECT DISTINCT %(process)s, case_id, greatest(time, %(as_of)s) FROM new
         )

@@ -8,6 +8,9 @@ from caseward.strategies.protocol import Pool, Strategy, Wait
 
 
 class Baseline(Strategy):
+    def looks_past_window(self, updates: int) -> bool:
+        return not updates
+
     def choose(self, pool: Pool, update: Update) -> np.ndarray | Wait:
         if len(pool.updates):
             return Wait("the baseline strategy never retrains")

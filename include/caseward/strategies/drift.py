@@ -11,6 +11,9 @@ class Drift(Strategy):
     needs_drift = True
     among = "labelled cases in the window and after any drift"
 
+    def looks_past_window(self, updates: int) -> bool:
+        return False
+
     def choose(self, pool: Pool, update: Update) -> np.ndarray | Wait:
         window = pool.latest(update)
         # With no model yet, one that is partly out of date is better than none.

@@ -40,6 +40,10 @@ class Strategy(ABC):
     among = "labelled cases in the window"
     """What it chooses from, in the words of a `Wait`."""
 
+    def looks_past_window(self, updates: int) -> bool:
+        """Whether, after so many updates, it needs cases from before the latest window in its pool."""
+        return True
+
     @abstractmethod
     def choose(self, pool: Pool, update: Update) -> np.ndarray | Wait:
         """Ascending indexes into a pool that is not empty."""

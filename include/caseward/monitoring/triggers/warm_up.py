@@ -11,16 +11,17 @@ from caseward.monitoring.verdict import Verdict
 GROWTH = 4
 
 
+def is_over(window: int | timedelta, trained_on: int, trained_span: timedelta) -> bool:
+    """Whether a model has had half a window."""
+    return (trained_on / window if isinstance(window, int) else trained_span / window) >= 0.5
+
+
 def check(
     window: int | timedelta, trained_on: int, trained_span: timedelta, new_cases: int
 ) -> Verdict | None:
-    """None once a model has had half a window."""
-    if isinstance(window, int):
-        filled, wanted = trained_on / window, min(GROWTH * trained_on, window)
-    else:
-        filled, wanted = trained_span / window, GROWTH * trained_on
-    if filled >= 0.5:
+    if is_over(window, trained_on, trained_span):
         return None
+    wanted = min(GROWTH * trained_on, window) if isinstance(window, int) else GROWTH * trained_on
     available = trained_on + new_cases
     return Verdict(
         "warm_up",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caseward.cases.cohorts import estimate_horizon, mature
+from caseward.cases.cohorts import PLATEAU_AGES, estimate_horizon, mature
 from caseward.cases.history import seconds
 from caseward.indicators import indicator_for
 from caseward.process import Process
@@ -17,6 +17,7 @@ from caseward.strategies import Pool, Wait, strategy_named
 FEWEST_HELD_OUT, MOST_HELD_OUT = 30, 2_000
 MOST_UNSEEN = 5_000
 SEARCHED_FOR_DRIFT = 20_000
+FIRST_READ = 50_000
 
 
 @dataclass(frozen=True)
@@ -37,34 +38,43 @@ class Selection:
         return [case for case in self.chosen if case not in held_out]
 
 
-def choose_cases(tx: Transaction, process: Process) -> Selection | Wait:
-    now, known = tx.clock.timestamp(), cases.read_decisions(tx)
-    started, decided = seconds(known["started_at"]), seconds(known["decided_at"])
-    fixed = indicator_for(process).horizon
-    horizon = fixed.total_seconds() if fixed else estimate_horizon(started, decided, now)
-    if horizon is None:
-        return Wait("most cases are still undecided, and those that are decided are only the fast ones")
-    ready = mature(started, decided, now, horizon)
-    ids, times = known["case"].to_numpy(object)[ready], started[ready]
+@dataclass(frozen=True)
+class Mature:
+    """Cases that are fit to learn from, the oldest first."""
 
-    strategy = strategy_named(process.update.strategy)
+    ids: np.ndarray
+    times: np.ndarray
+    events: np.ndarray
+    horizon: float
+
+    def latest(self, indexes: np.ndarray, most: int, most_events: int) -> list[str]:
+        newest_first = indexes[::-1][:most]
+        return self.ids[_within(newest_first, self.events, most_events)[::-1]].tolist()
+
+
+def choose_cases(tx: Transaction, process: Process) -> Selection | Wait:
+    strategy, most_events = strategy_named(process.update.strategy), process.update.max_events
     updates = [time.timestamp() for time in registry.update_times(tx)]
-    drift_at = _latest_drift(tx, process, ids) if strategy.needs_drift else None
-    chosen = strategy.select(Pool(times, updates, drift_at), process.update)
+    ready = _mature_cases(tx, process, None if strategy.looks_past_window(len(updates)) else FIRST_READ)
+    if ready is None:
+        return Wait("most cases are still undecided, and those that are decided are only the fast ones")
+    drift_at = _latest_drift(tx, process, ready) if strategy.needs_drift else None
+    chosen = strategy.select(Pool(ready.times, updates, drift_at), process.update)
     if isinstance(chosen, Wait):
         return chosen
+    chosen = np.sort(_within(np.random.default_rng(0).permutation(chosen), ready.events, most_events))
 
     live = registry.live_version(tx)
-    unseen = ids[times > live.newest_case_at.timestamp()] if live else ids
+    unseen = np.flatnonzero(ready.times > (live.newest_case_at.timestamp() if live else -np.inf))
     # Half of the new cases are left to the challenger, or it would have nothing new to show.
-    held = min(max(len(unseen) // 2, FEWEST_HELD_OUT), len(unseen), len(chosen) // 4, MOST_HELD_OUT)
+    held = min(max(len(unseen) // 2, FEWEST_HELD_OUT), len(chosen) // 4, MOST_HELD_OUT)
     return Selection(
-        chosen=ids[chosen].tolist(),
-        held_out=unseen[len(unseen) - held :].tolist(),
-        unseen=unseen[-MOST_UNSEEN:].tolist() if live else [],
-        oldest_at=float(times[chosen[0]]),
-        newest_at=float(times[-1]),
-        horizon=horizon,
+        chosen=ready.ids[chosen].tolist(),
+        held_out=ready.latest(unseen, held, most_events),
+        unseen=ready.latest(unseen, MOST_UNSEEN, most_events) if live else [],
+        oldest_at=float(ready.times[chosen[0]]),
+        newest_at=float(ready.times[-1]),
+        horizon=ready.horizon,
     )
 
 
@@ -73,8 +83,38 @@ def count_new_cases(tx: Transaction, version: Version) -> int:
     return cases.count_decided(tx, version.newest_case_at, tx.clock - version.horizon)
 
 
-def _latest_drift(tx: Transaction, process: Process, case_ids: np.ndarray) -> float | None:
+def _mature_cases(tx: Transaction, process: Process, latest: int | None) -> Mature | None:
+    """Among all cases, or among the latest, reading further back until older ones cannot matter."""
+    now, known = tx.clock.timestamp(), cases.read_decisions(tx, latest)
+    started, decided = seconds(known["started_at"]), seconds(known["decided_at"])
+    fixed, ready = indicator_for(process).horizon, None
+    horizon = fixed.total_seconds() if fixed else estimate_horizon(started, decided, now)
+    if horizon is not None:
+        fit = mature(started, decided, now, horizon)
+        ready = Mature(
+            known["case"].to_numpy(object)[fit], started[fit], known["events"].to_numpy()[fit], horizon
+        )
+    if latest is None or len(known) < latest or (ready and _reaches_far_enough(ready, process, now)):
+        return ready
+    return _mature_cases(tx, process, 4 * latest)
+
+
+def _reaches_far_enough(ready: Mature, process: Process, now: float) -> bool:
+    return (
+        len(ready.ids) >= max(SEARCHED_FOR_DRIFT, MOST_UNSEEN)
+        and Pool(ready.times).latest(process.update)[0] > 0
+        and now - ready.times[0] >= PLATEAU_AGES * ready.horizon
+    )
+
+
+def _within(indexes: np.ndarray, events: np.ndarray, most_events: int) -> np.ndarray:
+    """The first of these cases, as many as have at most so many events, but never none."""
+    return indexes[: max(np.searchsorted(np.cumsum(events[indexes]), most_events, "right"), 1)]
+
+
+def _latest_drift(tx: Transaction, process: Process, ready: Mature) -> float | None:
     from caseward.monitoring.change_points import find_change_points
 
-    history = load_history(tx, process, case_ids[-SEARCHED_FOR_DRIFT:].tolist(), tx.clock)
+    searched = ready.latest(np.arange(len(ready.ids)), SEARCHED_FOR_DRIFT, process.update.max_events)
+    history = load_history(tx, process, searched, tx.clock)
     return max((change.time.timestamp() for change in find_change_points(history)), default=None)

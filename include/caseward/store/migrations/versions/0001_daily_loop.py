@@ -42,6 +42,8 @@ CREATE TABLE seen_files (
 );
 
 -- The big tables have no foreign keys, which would be checked once for every row of a load.
+-- Their lookup indexes do not begin with the process. The planner takes a process that is newer than its
+-- statistics for one row, and would search any index that begins with it, whole, for every lookup.
 CREATE SEQUENCE arrival;
 CREATE TABLE events (
     time timestamptz NOT NULL,
@@ -53,9 +55,9 @@ CREATE TABLE events (
     case_id text COLLATE "C" NOT NULL,
     activity text NOT NULL,
     attributes jsonb NOT NULL,
-    PRIMARY KEY (process_id, key)
+    PRIMARY KEY (key, process_id)
 );
-CREATE INDEX ON events (process_id, case_id);
+CREATE INDEX ON events (case_id, process_id);
 
 CREATE TABLE held_events (LIKE events);
 CREATE INDEX ON held_events (batch_id);
@@ -89,7 +91,7 @@ CREATE TABLE cases (
     completed_at timestamptz,
     decided_at timestamptz,
     outcome boolean,
-    PRIMARY KEY (process_id, case_id)
+    PRIMARY KEY (case_id, process_id)
 );
 CREATE INDEX ON cases (process_id, started_at);
 CREATE INDEX ON cases (process_id) WHERE completed_at IS NULL;
