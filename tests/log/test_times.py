@@ -127,3 +127,13 @@ def test_local_times_agree_with_the_standard_library(seconds, spelling, zone):
     times = read_times(pa.array([f"{clock:{spelling}}" for clock in clocks]), lambda: True).in_utc(zone)
     expected = [clock.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC) for clock in clocks]
     assert [time.replace(tzinfo=UTC) for time in times.tolist()] == expected
+
+
+def test_the_time_of_day_may_have_a_column_of_its_own(tmp_path):
+    clocks = ["09:05", "9:05:00 AM", "090500", "90500", "1899-12-31T09:05:00", "08:05Z", "", "25:00"]
+    path = write(tmp_path, HEADER + ",Clock\n" + "".join(f"1,A,20240131,{clock}\n" for clock in clocks))
+    settings = {"time_of_day": "clock", "timezone": "Europe/Madrid"}
+    events, [rejected] = read(path, **settings)
+    assert utc(events) == ["2024-01-31 08:05:00"] * 6 + ["2024-01-30 23:00:00"]
+    assert "with its 'clock'" in rejected["reason"]
+    assert utc(read_events(path, columns_with(**settings), only=[])) == utc(events)

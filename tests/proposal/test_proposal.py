@@ -26,6 +26,18 @@ def test_columns_are_found_by_their_contents(tmp_path, order):
     assert proposal.settings["columns"] == roles | {"timezone": "UTC", "missing": ["?"], "day_first": False}
 
 
+@pytest.mark.parametrize(("date", "clock"), [("%d.%m.%Y", "%H:%M"), ("%Y%m%d", "%H%M%S")])
+def test_a_time_of_day_in_its_own_column_is_found(tmp_path, date, clock):
+    export = ticket_export().drop(columns="opened")
+    when = export.pop("when").dt
+    export = export.assign(
+        **{"time spent": "0:30", "date": when.strftime(date), "UTIME": when.strftime(clock)}
+    )
+    proposal = proposal_for(tmp_path, export)
+    assert [proposal.settings["columns"][key] for key in ("time", "time_of_day")] == ["date", "UTIME"]
+    assert "UTIME" in proposal.left_out
+
+
 def test_the_end_the_question_and_the_features(tmp_path):
     proposal = proposal_for(tmp_path, ticket_export())
     assert proposal.settings["complete"] == {"activities": ["Closed"]}

@@ -47,7 +47,8 @@ def reason(failed: str, row: dict[str, str], columns: Columns) -> str:
         return f"it has no {role}: '{column}' is empty"
     if role == "time":
         years = f"from {validation.FIRST_YEAR} to {validation.LAST_YEAR}"
-        return f"'{text[:60]}' in '{column}' is not a time {years}; correct it, or set columns.time_format"
+        place = f"'{column}', with its '{columns.time_of_day}'," if columns.time_of_day else f"'{column}'"
+        return f"'{text[:60]}' in {place} is not a time {years}; correct it, or set columns.time_format"
     return f"its {role} is longer than {validation.BOUNDS[failed][1]:,} characters"
 
 

@@ -14,7 +14,7 @@ from caseward.log import identity, validation, values
 from caseward.log.measures import is_blank, measure, reason
 from caseward.log.naming import by_frame_name, originals_of, refuse_absent
 from caseward.log.raw import RawRows, Unreadable
-from caseward.log.times import read_times, settle_day_first, typed_times
+from caseward.log.times import read_times, settle_day_first, typed_times, with_clocks
 from caseward.process.columns import Columns
 
 
@@ -92,7 +92,7 @@ class Parser:
             if self.header or set(roles) <= set(table):
                 self.header |= dict.fromkeys(rows.table.schema.names)
             table = dict.fromkeys(roles, pa.chunked_array([pa.nulls(len(rows.lines), pa.string())])) | table
-            time = self._times(table.pop("time").combine_chunks())
+            time = self._times(table.pop("time").combine_chunks(), table)
         except Unreadable as error:
             raise UserError(f"{self.source}: {error}") from None
         texts = {
@@ -113,11 +113,18 @@ class Parser:
             texts = {name: (distinct, indices.filter(good)) for name, (distinct, indices) in texts.items()}
         return Parsed(texts, time[good], good, dict(sorted(bad.items())))
 
-    def _times(self, column: pa.Array) -> np.ndarray:
+    def _times(self, column: pa.Array, others: dict[str, pa.ChunkedArray]) -> np.ndarray:
         if pa.types.is_timestamp(column.type):
-            return typed_times(column).in_utc(self.columns.timezone)
-        texts = values.trimmed(values.as_text(column), self.columns)
-        return read_times(texts, self.day_first, self.columns.time_format).in_utc(self.columns.timezone)
+            times = typed_times(column)
+        else:
+            times = read_times(self._texts(column), self.day_first, self.columns.time_format)
+        if self.columns.time_of_day:
+            clocks = others[self.columns.in_frame(self.columns.time_of_day)].combine_chunks()
+            times = with_clocks(times, self._texts(clocks))
+        return times.in_utc(self.columns.timezone)
+
+    def _texts(self, column: pa.Array) -> pa.Array:
+        return values.trimmed(values.as_text(column), self.columns)
 
     def _settle_day_first(self, whole_source: Callable[[], Iterable[RawRows]], usual: bool | None) -> bool:
         time_format = self.columns.time_format or ""

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from caseward.log.raw import Unreadable
-from caseward.log.values import matches
+from caseward.log.values import matches, rewrite
 
 NO_TIME = np.datetime64("NaT", "us")
 ISO = r"^\d{4}-\d\d-\d\d"
@@ -73,6 +73,18 @@ def read_times(texts: pa.Array, day_first: Callable[[], bool], time_format: str 
         others, codes = _other_spellings(encoded.dictionary, day_first), encoded.indices.to_numpy()
         times.fill(left, others.values[codes], others.zoned[codes])
     return times
+
+
+def with_clocks(dates: Times, texts: pa.Array) -> Times:
+    """Sets the time of day, written like 14:05 or 140500. Where there is none, the date stays as it is."""
+    # A spreadsheet drops the zero of 090500, and may put a date of its own before a time.
+    texts = rewrite(texts, r"^\d{5}$", lambda digits: pc.utf8_lpad(digits, 6, "0"))
+    texts = pc.replace_substring_regex(texts, r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3")
+    encoded = pc.dictionary_encode(pc.replace_substring_regex(texts, f"{ISO}[T ]", "").fill_null(""))
+    clocks, codes = _clocks(encoded.dictionary), encoded.indices.to_numpy()
+    times = dates.values.astype("datetime64[D]") + (clocks.values[codes] - np.datetime64(0, "us"))
+    given = texts.is_valid().to_numpy(zero_copy_only=False)
+    return Times(np.where(given, times, dates.values), np.where(given, clocks.zoned[codes], dates.zoned))
 
 
 def settle_day_first(column: Iterable[pa.Array], usual: bool | None = None) -> bool | None:

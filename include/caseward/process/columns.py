@@ -16,6 +16,8 @@ class Columns(Settings):
     """The column that names what happened."""
     time: str
     """The column that says when it happened."""
+    time_of_day: str | None = None
+    """The column with the hours and minutes, if `time` holds only the date."""
     id: str | None = None
     """A column that identifies an event. Without one, an event's content is its identity."""
     time_format: str | None = None
@@ -62,7 +64,8 @@ class Columns(Settings):
     def roles(self) -> dict[str, str]:
         """The columns that every log must have, by their key in this block."""
         roles = {"case": self.case, "activity": self.activity, "time": self.time}
-        return roles | ({"id": self.id} if self.id else {})
+        optional = {"time_of_day": self.time_of_day, "id": self.id}
+        return roles | {role: column for role, column in optional.items() if column}
 
     def in_frame(self, column: str) -> str:
         """The event frame's name for one of the user's columns.

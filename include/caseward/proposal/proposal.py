@@ -21,7 +21,14 @@ from caseward.process.columns import Columns
 from caseward.process.complete import Complete
 from caseward.proposal.attributes import sort_attributes
 from caseward.proposal.question import Question, propose_completion, propose_question
-from caseward.proposal.roles import STANDARD, find_roles, has_decimal_commas, missing_marks, read_sample
+from caseward.proposal.roles import (
+    STANDARD,
+    find_roles,
+    find_time_of_day,
+    has_decimal_commas,
+    missing_marks,
+    read_sample,
+)
 
 # Below this, a column may just be a good predictor, such as a priority. The backtest still warns of it.
 TELLING_AUC = 0.95
@@ -45,7 +52,10 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
     hints = Hints(tuple(given_roles.values()), given.get("encoding"), given.get("sheet"))
     sample = read_sample(path, hints)
     roles = find_roles(path, sample, given_roles)
-    reading: dict[str, Any] = {role: roles[role] for role in STANDARD} | {"timezone": "UTC"} | dict(given)
+    reading: dict[str, Any] = {role: roles[role] for role in STANDARD}
+    if (clock := find_time_of_day(sample, roles["time"])) and clock not in roles.values():
+        reading["time_of_day"] = clock
+    reading |= {"timezone": "UTC"} | dict(given)
     if marks := missing_marks(sample, roles):
         reading["missing"] = marks
     if has_decimal_commas(sample):
@@ -65,6 +75,9 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
     question = propose_question(history, settings)
     headings = {columns.in_frame(heading): heading for heading in sample}
     features, left_out = sort_attributes(history, headings)
+    if clock := columns.time_of_day:
+        left_out[clock] = "it is part of the event's time"
+        features = {kind: [name for name in names if name != clock] for kind, names in features.items()}
     settings |= {"predict": question.predict, "features": features}
     decided = np.flatnonzero(~np.isnan(question.outcomes))
     for found in find_hindsight(Process.model_validate(settings), history, decided):

@@ -1,5 +1,6 @@
 """Which columns hold the case, the activity and the time. Names and contents both count."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -33,6 +34,10 @@ AGAINST = {
     "activity": f"{PEOPLE} id lifecycle",
     "time": "start due planned deadline opened closed resolved",
 }
+BARE_DATE = r"(?:[^:]*[^:\d][^:]*|\d{8})(?:[T ]0?0:00(?::00)?)?"
+CLOCK = r"(?:(?:[01]?\d|2[0-3]):[0-5]\d(?::[\d.,]+)?(?: ?[AaPp][Mm])?|(?:[01]?\d|2[0-3])(?:[0-5]\d){2})"
+CLOCK_NAMES = "time|zeit|hora|heure|tijd|clock"
+SPANS = "spent duration elapsed waiting wait handling processing lead cycle response total"
 
 
 def read_sample(path: Path, hints: Hints) -> pd.DataFrame:
@@ -79,6 +84,22 @@ def find_roles(path: Path, sample: pd.DataFrame, given: Mapping[str, str]) -> di
     choose("time", times, lambda column: 3 * _varies(column, cases) + column.notna().mean())
     choose("activity", others, lambda column: _activity_fit(column, cases))
     return roles
+
+
+def find_time_of_day(sample: pd.DataFrame, time: str) -> str | None:
+    """Where the time column has dates alone, the nearest column of clock times."""
+    if not sample[time].dropna().str.fullmatch(BARE_DATE).all():
+        return None
+    place = list(sample).index
+    clocks = [
+        name
+        for name in sample
+        if name != time
+        and re.search(CLOCK_NAMES, name.casefold())
+        and not mentions(name, SPANS)
+        and sample[name].str.fullmatch(CLOCK).mean() >= 0.95
+    ]
+    return min(clocks, key=lambda name: abs(place(name) - place(time) - 0.5), default=None)
 
 
 def missing_marks(sample: pd.DataFrame, roles: Mapping[str, str]) -> list[str]:
