@@ -1,4 +1,4 @@
-"""Scenario identification on public logs with injected events. Argument: the seed."""
+"""Scenario identification on public logs with injected events. Arguments: the logs; without any, all six."""
 
 import sys
 
@@ -8,10 +8,10 @@ from scenario_log_trials import ATTRIBUTES, cases_of, log_trials
 from caseward import identify
 
 
-def main(seed: int) -> None:
+def main(logs: list[str]) -> None:
     rows = []
-    for log in ATTRIBUTES:
-        for trial in log_trials(cases_of(log), seed):
+    for log in logs:
+        for trial in log_trials(cases_of(log), seed=0):
             named = identify(trial.training, trial.window, trial.scenarios).identified
             right, wrong = named == trial.truth, named not in (None, trial.truth)
             rows.append((log, trial.drawn, len(trial.window), trial.cause, 100 * right, 100 * wrong))
@@ -22,4 +22,4 @@ def main(seed: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 0)
+    main(sys.argv[1:] or list(ATTRIBUTES))
