@@ -189,3 +189,16 @@ def test_a_file_with_no_good_row_is_replaced_only_by_its_correction(desk, cases,
     desk.deliver("log.csv", "case,activity,time\n" + "".join(f"{case},New,2024-01-01\n" for case in cases))
     assert desk.run(2).ingested == 2
     assert (desk.status["quarantined"], desk.status["held_batches"]) == (left, bool(left))
+
+
+@pytest.mark.parametrize(("since", "status"), [(0, "held"), (3, "stored")], ids=["repeated", "new rows only"])
+def test_a_changed_time_zone_doubles_no_event(desk, since, status):
+    log = tickets(days=4, per_day=3)
+    local = log.assign(time=log["time"].dt.tz_localize(None))
+    desk.deliver("1.csv", local[log["time"] < day(3)])
+    desk.run(3)
+    desk.configure(columns=settings_with()["columns"] | {"timezone": "Asia/Kolkata"})
+    desk.deliver("2.csv", local[log["time"] >= day(since)])
+    desk.run(20)
+    assert desk.batches[0].status == status
+    assert desk.status["events"] == (len(log) if since else (log["time"] < day(3)).sum())

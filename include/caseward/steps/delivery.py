@@ -13,6 +13,9 @@ from caseward.store import batches, erasure, matching, outbox, quarantine, stagi
 from caseward.store.batches import Batch
 from caseward.store.connection import Store, Transaction
 
+# So large a share of a batch may repeat a step some round hours later by chance.
+CHANCE = 0.05
+
 
 @dataclass(frozen=True)
 class Delivery:
@@ -99,6 +102,13 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
         batch.status = "held"
         batch.reason = (
             f"{batch.rejected:,} of {batch.rows:,} rows are bad, such as {staging.commonest_fault(tx)}"
+        )
+    elif not process.columns.id and (shifted := matching.count_shifted(tx, batch.id)) > CHANCE * batch.rows:
+        staging.hold_staged(tx)
+        batch.status = "held"
+        batch.reason = (
+            f"{shifted:,} of its rows are stored at another hour, and would be doubled; if columns.timezone "
+            "has changed, change it back, or give the process a new name to read everything afresh"
         )
     else:
         quarantine.settle(tx, quarantine.corrected_in_staged(tx, process.columns))

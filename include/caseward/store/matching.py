@@ -32,6 +32,25 @@ def match_by_content(tx: Transaction, same_by: Sequence[str] | None) -> None:
     tx.execute("SET LOCAL enable_nestloop TO DEFAULT")
 
 
+def count_shifted(tx: Transaction, batch_id: int) -> int:
+    """If `columns` changed after the last stored batch: the new rows that are events at another hour."""
+    changed = tx.value(
+        """SELECT reading <> (SELECT reading FROM batches WHERE id = %(batch)s) FROM batches
+        WHERE process_id = %(process)s AND stored > 0 ORDER BY id DESC LIMIT 1""",
+        batch=batch_id,
+    )
+    if not changed:
+        return 0
+    return tx.value(
+        """SELECT count(*) FROM staged s, LATERAL (
+            SELECT bool_and(time <> s.time) AS shifted FROM events
+            WHERE process_id = %(process)s AND case_id = s.case_id AND activity = s.activity
+              AND attributes = s.attributes AND time - s.time BETWEEN '-15 hours' AND '15 hours'
+              AND mod(extract(epoch FROM time - s.time), 900) = 0
+        ) alike WHERE shifted"""
+    )
+
+
 def _find_loose(tx: Transaction) -> bool:
     # OFFSET 0 keeps the lookup per case, so that the cost follows the delivery and not the table.
     if not tx.execute(
