@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from caseward.errors import UserError
-from caseward.log import raw
+from caseward.log.formats import xes
 from caseward.log.reading import XES_COLUMNS, read_events
 from tests.log.logs import read, utc, write
 
@@ -60,7 +60,8 @@ def test_traces_that_share_an_id_are_cases_of_their_own(tmp_path, monkeypatch):
     )
     whole, _ = read_xes(tmp_path, content)
     assert whole["case"].tolist() == ["7", "7", "7#2", "7#3"]
-    monkeypatch.setattr(raw, "BATCH_BYTES", 100)
+    monkeypatch.setattr(xes, "PIECE_CHARACTERS", 100)
+    monkeypatch.setattr(xes, "PIECES_PER_BATCH", 2)
     pd.testing.assert_frame_equal(read_xes(tmp_path, content)[0], whole)
 
 

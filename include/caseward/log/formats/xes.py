@@ -9,6 +9,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -29,12 +30,23 @@ AS_STRINGS = {
     for kind in ("date", "int", "float", "boolean", "id")
     for tag in ("<{} ", "<{}\n", "<{}\t", "</{}>")
 }
-SAMPLE_CHARACTERS = 200_000
+PIECE_CHARACTERS = 3_000_000
+"""A piece is copied several times, and the allocator reuses small blocks where it maps large ones anew."""
+PIECES_PER_BATCH = 5
+SAMPLE_CHARACTERS = 100_000
 KEY = re.compile(r' key="([\w:.-]+)"')
 LIST_ITEM = re.compile(r'value: String\("((?:[^"\\]|\\.)*)"\)')
 
 
 def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
+    done, tables = 0, _tables(stream, hints)
+    while batch := list(islice(tables, PIECES_PER_BATCH)):
+        events = pl.concat(batch, how="diagonal_relaxed")
+        yield RawRows(events[sorted(events.columns)].to_arrow(), np.arange(done, done + len(events)) + 1)
+        done += len(events)
+
+
+def _tables(stream: io.BufferedReader, hints: Hints) -> Iterator[pl.DataFrame]:
     done = 0
     names: Counter[str] = Counter()
     for piece in _pieces(decoded(stream, _declared_encoding(stream.peek()) or hints.encoding)):
@@ -45,11 +57,10 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
         raw.rows_per_batch(events.width)
         if CASE in events.columns:
             events = _with_own_case_per_trace(events, names)
-        columns = [
-            _lists_as_json(events[name]) if hints.wants(name) else pl.Series(name, [None] * len(events))
-            for name in sorted({*events.columns, *unwanted} - {f"case:{POSITION}"})
-        ]
-        yield RawRows(pl.DataFrame(columns).to_arrow(), np.arange(done, done + len(events)) + 1)
+        yield events.select(
+            _lists_as_json(events[name]) if hints.wants(name) else pl.repeat(None, pl.len()).alias(name)
+            for name in {*events.columns, *unwanted} - {f"case:{POSITION}"}
+        )
         done += len(events)
 
 
@@ -63,7 +74,7 @@ def _declared_encoding(head: bytes) -> str | None:
 
 def _pieces(text: io.TextIOWrapper) -> Iterator[str]:
     """Runs of whole traces, without the log's own header."""
-    pending = text.read(raw.BATCH_BYTES)
+    pending = text.read(PIECE_CHARACTERS)
     prologue, opened, _ = pending.partition("<log")
     if "<!ENTITY" in prologue:
         raise Unreadable("it declares XML entities, which are never resolved; write their text in place")
@@ -77,7 +88,7 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[str]:
             pending = pending[end:]
         elif len(pending) > limits.TRACE_CHARACTERS:
             raise Unreadable(f"a trace is longer than {limits.TRACE_CHARACTERS:,} characters, the limit")
-        if not (more := text.read(raw.BATCH_BYTES)):
+        if not (more := text.read(max(PIECE_CHARACTERS, len(pending) // 2))):
             break
         pending += more
     if "</log>" not in pending and not re.search(r"<log\b[^<>]*/>", pending):
