@@ -10,6 +10,7 @@ from caseward.learning.fit import Fit
 from caseward.learning.model import Member, Model
 from caseward.learning.tuning import Tuning
 from caseward.strategies import STRATEGIES
+from tests.builders import process_with
 from tests.learning.tickets import QUESTIONS, history_of, ticket_process, tickets
 
 EVENTS = tickets(400, noise=0.2)
@@ -78,6 +79,25 @@ def test_a_model_knows_nothing_of_what_came_after_its_update():
         assert [fit.to_bytes() for fit in model.fits] == [
             fit.to_bytes() for fit in rounds[1].models[name].fits
         ]
+
+
+def test_an_outcome_that_is_pure_chance_cannot_be_predicted():
+    events = tickets(2000)
+    coin = np.random.default_rng(1).random(2000) < 0.5
+    events["won"] = np.tile(coin, 3).astype(str)
+    process = process_with(
+        predict={"attribute": {"name": "won"}}, features={"case": ["won", "team"], "event": ["Won", "amount"]}
+    )
+    backtest = Backtest(process, history_of(events, process), 400, 400, ["ensemble"])
+    found = summary(backtest, list(backtest.rounds()))["ensemble"]
+    assert found["undecided"]["auc"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_models_are_tuned_at_events_since_only_events_are_predicted():
+    backtest, rounds = run(ticket_process(), strategies=["baseline"])
+    prefixes = backtest.shop.cohort(rounds[0].interval.ended).prefixes
+    assert len(prefixes) == 200
+    assert (prefixes.at == backtest.history.times[prefixes.rows]).all()
 
 
 def test_a_policy_can_skip_updates():

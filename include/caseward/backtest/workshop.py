@@ -35,8 +35,9 @@ class Workshop:
         return self._fits[key]
 
     def cohort(self, cases: np.ndarray) -> Cohort:
+        """At events, as a backtest predicts. Moments between them are riskier, and would skew the tuning."""
         if (key := cases.tobytes()) not in self._cohorts:
-            self._cohorts[key] = Cohort(self.process, self.history, cases)
+            self._cohorts[key] = Cohort(self.process, self.history, cases, events_only=True)
         return self._cohorts[key]
 
     def latest_drift(self, interval: Interval) -> float | None:

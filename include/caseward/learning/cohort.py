@@ -12,12 +12,17 @@ MOST_PREFIXES = 20_000
 
 class Cohort(Votes):
     def __init__(
-        self, process: Process, history: History, cases: np.ndarray, first_events: bool = False
+        self,
+        process: Process,
+        history: History,
+        cases: np.ndarray,
+        first_events: bool = False,
+        events_only: bool = False,
     ) -> None:
         examples = (
             first_examples(process, history, cases)
             if first_events
-            else examples_of(process, history, cases, MOST_PREFIXES)
+            else examples_of(process, history, cases, MOST_PREFIXES, events_only)
         )
         super().__init__(process, history, examples.prefixes)
         self.truth, self.case = examples.truth, examples.case

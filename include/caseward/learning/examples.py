@@ -28,11 +28,13 @@ class Examples:
         return Examples(self.prefixes[which], self.truth[which], self.case[which])
 
 
-def examples_of(process: Process, history: History, cases: np.ndarray, most: int | None = None) -> Examples:
+def examples_of(
+    process: Process, history: History, cases: np.ndarray, most: int | None = None, events_only: bool = False
+) -> Examples:
     """A seeded sample of the cases' events and snapshots whose label is known, but was not then."""
     indicator, cases = indicator_on(history, process), np.unique(np.asarray(cases, int))
     events = history.at_events(rows_between(history.first_row[cases], history.last_row[cases]))
-    snapshots = indicator.snapshots(history, cases)
+    snapshots = events[:0] if events_only else indicator.snapshots(history, cases)
     prefixes = Prefixes(np.append(events.rows, snapshots.rows), np.append(events.at, snapshots.at))
     found = _labelled(process, history, prefixes[np.lexsort((prefixes.at, prefixes.rows))])
 
