@@ -61,11 +61,32 @@ def test_the_report_stands_alone_and_keeps_users_text_as_text(tmp_path, task):
         ("--strategy", "ensembel", "did you mean 'ensemble'"),
         ("--report", "{}/absent/report.html", "cannot be written"),
         ("--predictions", "{}/log.csv", "is the log itself"),
+        ("--report", "{}/tickets.yaml", "is the process file"),
     ],
 )
 def test_mistakes_are_named_before_any_work(tmp_path, option, value, message):
     with pytest.raises(UserError, match=message):
         invoke(*arguments(tmp_path), option, value.format(tmp_path))
+
+
+def test_the_report_does_not_replace_the_predictions(tmp_path):
+    with pytest.raises(UserError, match="is the file of --predictions"):
+        invoke(*arguments(tmp_path), "--predictions", tmp_path / "out", "--report", tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("predict", "warning"),
+    [
+        ({"activity": ["Escalatd"]}, "did you mean 'Escalated'"),
+        ({"attribute": {"name": "amount", "equals": "high"}}, "holds for no case"),
+        ({"activity": ["Escalated"]}, None),
+    ],
+)
+def test_a_misspelt_question_is_pointed_out(tmp_path, predict, warning):
+    words = [*arguments(tmp_path), "--strategy", "baseline"]
+    (tmp_path / "tickets.yaml").write_text(yaml.safe_dump(settings_with(predict=predict)))
+    noted = CliRunner().invoke(app, words, catch_exceptions=False).stderr
+    assert warning in noted if warning else not noted
 
 
 def command(*words):

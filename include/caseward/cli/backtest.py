@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
+from caseward.cli.check import unknown_activities
 from caseward.cli.common import (
     JsonOption,
     LogArgument,
@@ -15,6 +16,7 @@ from caseward.cli.common import (
     print_json,
     print_table,
     process_named,
+    shown,
     with_progress,
 )
 from caseward.cli.importing import light_imports
@@ -51,9 +53,11 @@ def backtest(
     """Compare the updating strategies on a past log. Needs no database."""
     with light_imports():
         settings, names = process_named(process), _strategies(strategy)
+        taken = {log.resolve(): "the log itself", Path(process).resolve(): "the process file"}
         for option, path in (("--predictions", predictions), ("--report", report)):
             if path:
-                _check_output(option, path, log)
+                _check_output(option, path, taken)
+                taken[path.resolve()] = f"the file of {option}"
         from caseward.backtest.results import recommend, summary, write_predictions
         from caseward.backtest.run import Backtest
 
@@ -116,10 +120,10 @@ def _strategies(asked: list[str] | None) -> list[str]:
     return list(dict.fromkeys(asked or known))
 
 
-def _check_output(option: str, path: Path, log: Path) -> None:
+def _check_output(option: str, path: Path, taken: dict[Path, str]) -> None:
     """Before the work, so that a slip in the name costs neither the run nor the log."""
-    if path.resolve() == log.resolve():
-        raise UserError(f"{option}: {path} is the log itself; give another name")
+    if path.resolve() in taken:
+        raise UserError(f"{option}: {path} is {taken[path.resolve()]}; give another name")
     if (
         path.is_dir()
         or not path.parent.is_dir()
@@ -140,7 +144,25 @@ def _read(process: "Process", log: Path) -> "History":
     )
     if events.empty:
         raise UserError(f"{log}: it holds no events; `caseward check` shows why")
-    return History.of(events, events["time"].max().to_pydatetime(), process.complete)
+    history = History.of(events, events["time"].max().to_pydatetime(), process.complete)
+    for doubt in _doubts(process, history):
+        note(f"Warning: {log}: {shown(doubt)}")
+    return history
+
+
+def _doubts(process: "Process", history: "History") -> list[str]:
+    """A misspelt activity or value gives scores that look like a result."""
+    from caseward.features.indicator import indicator_on
+    from caseward.log.summary import Summary
+
+    activities = set(history.codes("activity")[1])
+    doubts = unknown_activities(process, Summary(len(history.events), activities=activities))
+    indicator = indicator_on(history, process)
+    outcomes = indicator.outcomes(history).value
+    if (outcomes == 1).any() != (outcomes == 0).any():
+        which = "every" if (outcomes == 1).any() else "no"
+        doubts.append(f"'{indicator.describe()}' holds for {which} case, so the scores say nothing")
+    return doubts
 
 
 def _row(name: str, found: dict[str, Any], measures: tuple[str, ...]) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def check(
         "last": summary.last,
         "rejected": summary.rejected,
     }
-    warnings = _unknown_activities(settings, summary) + [
+    warnings = unknown_activities(settings, summary) + [
         f"'{value}' in '{name}' is kept as text, as its comma could mark decimals or thousands; "
         "set columns.decimal to ',' or '.'"
         for name, value in summary.doubtful_numbers.items()
@@ -73,7 +73,7 @@ def check(
         note(f"Warning: {log}: {shown(warning)}")
 
 
-def _unknown_activities(process: "Process", summary: "Summary") -> list[str]:
+def unknown_activities(process: "Process", summary: "Summary") -> list[str]:
     from caseward.process.automaton import automaton_of
     from caseward.process.settings import nearest
 
