@@ -90,10 +90,10 @@ def note(text: str) -> None:
 
 
 def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    if not sys.stderr.isatty():
+        yield from items
+        return
     from rich.console import Console
     from rich.progress import track
 
-    console = Console(stderr=True)
-    yield from track(
-        items, description, total, console=console, transient=True, disable=not console.is_terminal
-    )
+    yield from track(items, description, total, console=Console(stderr=True), transient=True)
