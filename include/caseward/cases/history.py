@@ -51,9 +51,9 @@ class History:
     @classmethod
     def of(cls, events: pd.DataFrame, as_of: datetime, complete: Complete | None) -> "History":
         """From an event frame in any order. Events of a case that tie in time keep theirs."""
-        known = events[events["time"] <= as_of]
-        order = np.lexsort((seconds(known["time"]), pd.factorize(known["case"], sort=True)[0]))
-        return cls(known.take(order).reset_index(drop=True), as_of, complete)
+        order = np.lexsort((seconds(events["time"]), pd.factorize(events["case"], sort=True)[0]))
+        known = order[(events["time"] <= as_of).to_numpy()[order]]
+        return cls(events.take(known).reset_index(drop=True), as_of, complete)
 
     def codes(self, column: str) -> tuple[np.ndarray, pd.Index]:
         """Per row, an index into the column's distinct values; -1 where it has none."""

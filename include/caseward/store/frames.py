@@ -1,7 +1,7 @@
 """Moving frames in and out of PostgreSQL with COPY."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -15,10 +15,10 @@ TIME = pa.timestamp("us", "UTC")
 COPY_BUFFER = 1 << 20
 
 
-def text_array(texts: Iterable[str]) -> str:
+def text_array(texts: Sequence[str]) -> str:
     """As one literal. A list is sent as an expression per item, which is slow to build and to plan."""
-    escaped = (text.replace("\\", "\\\\").replace('"', '\\"') for text in texts)
-    return "{" + ",".join(f'"{text}"' for text in escaped) + "}"
+    escaped = "\0".join(texts).replace("\\", "\\\\").replace('"', '\\"')  # No stored text holds a NUL.
+    return '{"' + escaped.replace("\0", '","') + '"}' if len(texts) else "{}"
 
 
 def copy_in(tx: Transaction, table: str, frame: pd.DataFrame) -> None:

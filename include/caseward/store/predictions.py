@@ -1,8 +1,7 @@
 """Predictions. A scoring is one pass of one version over the open cases, and is never changed."""
 
-import json
-
 import pandas as pd
+from pydantic_core import to_json
 
 from caseward.store.connection import Transaction
 from caseward.store.frames import copy_in
@@ -27,5 +26,8 @@ def open_scoring(tx: Transaction, version: int) -> int:
 
 
 def append_predictions(tx: Transaction, scoring_id: int, predictions: pd.DataFrame) -> None:
-    as_json = {name: list(map(json.dumps, predictions[name].tolist())) for name in ("predicted", "reasons")}
+    as_json = {
+        name: [to_json(value).decode() for value in predictions[name].tolist()]
+        for name in ("predicted", "reasons")
+    }
     copy_in(tx, "predictions", predictions.assign(scoring_id=scoring_id, **as_json))

@@ -22,13 +22,14 @@ class SeenFile:
 
 def settled(tx: Transaction, reading: str) -> dict[str, str]:
     """The stamp of each file that there is no reason to open again while it keeps that stamp."""
-    rows = tx.rows(
-        """SELECT path, stamp FROM seen_files JOIN batches USING (process_id, checksum)
-        WHERE process_id = %(process)s
-          AND (status = 'stored' OR status <> 'superseded' AND reading = %(reading)s)""",
+    # IS TRUE has the checksums hashed. A join would be quadratic until the tables are analysed.
+    return tx.value(
+        """SELECT coalesce(json_object_agg(path, stamp), '{}') FROM seen_files
+        WHERE process_id = %(process)s AND (checksum IN (
+            SELECT checksum FROM batches WHERE process_id = %(process)s
+              AND (status = 'stored' OR status <> 'superseded' AND reading = %(reading)s))) IS TRUE""",
         reading=reading,
     )
-    return {row["path"]: row["stamp"] for row in rows}
 
 
 def find(tx: Transaction, path: str) -> SeenFile | None:

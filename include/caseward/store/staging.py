@@ -106,8 +106,8 @@ def reject_clashing_ids(tx: Transaction, columns: Columns) -> int:
 def quarantine_staged(tx: Transaction) -> int:
     """The number of bad rows that were not in quarantine already."""
     return tx.execute(
-        """DELETE FROM staged_bad USING settled_rows s
-        WHERE (s.process_id, s.key) = (staged_bad.process_id, staged_bad.key);
+        """DELETE FROM staged_bad s WHERE EXISTS (
+            SELECT FROM settled_rows WHERE (process_id, key) = (s.process_id, s.key) OFFSET 0);
         INSERT INTO quarantine SELECT * FROM staged_bad ON CONFLICT DO NOTHING"""
     )
 
@@ -118,7 +118,7 @@ def count_unaccepted(tx: Transaction) -> int:
         """SELECT count(*) FROM staged_bad s WHERE NOT EXISTS (
             SELECT FROM quarantine q JOIN batches b ON b.id = q.batch_id
             WHERE (q.process_id, q.key) = (s.process_id, s.key)
-              AND b.id <> s.batch_id AND b.status = 'stored')"""
+              AND b.id <> s.batch_id AND b.status = 'stored' OFFSET 0)"""
     )
 
 
