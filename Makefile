@@ -7,7 +7,7 @@ SECRETS := AIRFLOW_ADMIN_PASSWORD AIRFLOW_DB_PASSWORD AIRFLOW_JWT_SECRET AIRFLOW
 	CASEWARD_DB_PASSWORD POSTGRES_PASSWORD REDIS_PASSWORD
 
 .DELETE_ON_ERROR:
-.PHONY: install demo test quick lint lock docs
+.PHONY: install demo test quick lint bench lock docs
 
 install: .venv/installed
 
@@ -25,6 +25,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs CASEWARD_LOGS. For some of it: make bench PARTS="replay startup"
+bench: install
+	$(BIN)/python benchmarks/suite.py $(PARTS)
 
 # Run after changing a setting or its docstring.
 docs: install
@@ -56,6 +60,7 @@ $(UV):
 # Compiling bytecode once halves the start of every Airflow process.
 .venv/installed: requirements.txt pyproject.toml | $(UV)
 	$(UV) pip install --python $(BIN)/python --quiet --compile-bytecode -r requirements.txt -e .
+	@$(BIN)/python -m compileall -q include
 	@$(BIN)/python -c 'import lightgbm' || \
 		{ echo "LightGBM needs OpenMP: install libgomp1 (Debian, Ubuntu), libgomp (Red Hat) or libomp (macOS)." >&2; exit 1; }
 	@touch $@

@@ -1,0 +1,41 @@
+"""Runs the benchmarks that are named, or all of them, one after another."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+HERE = Path(__file__).parent
+SCRATCH = "a scratch folder"
+PARTS = {
+    "startup": ["startup.py"],
+    "history": ["history.py"],
+    "loading": ["loading.py"],
+    "replay": ["replay_day.py"],
+    "memory": ["training_memory.py"],
+    "interfaces": ["interfaces.py"],
+    "pages": ["pages.py", SCRATCH],
+    "backtest": ["backtest_speed.py"],
+    "change_points": ["change_points.py", "--bose"],
+    "triggers": ["triggers.py"],
+    "scenarios": ["scenario_speed.py"],
+}
+
+
+def succeeds(part: str) -> bool:
+    script, *arguments = PARTS[part]
+    print(f"\n## {part}: benchmarks/{script}", flush=True)
+    with TemporaryDirectory() as scratch:
+        arguments = [scratch if argument == SCRATCH else argument for argument in arguments]
+        return subprocess.run([sys.executable, HERE / script, *arguments], check=False).returncode == 0
+
+
+if __name__ == "__main__":
+    parts = sys.argv[1:] or list(PARTS)
+    if unknown := [part for part in parts if part not in PARTS]:
+        raise SystemExit(f"There is no part '{unknown[0]}'. The parts are: {' '.join(PARTS)}")
+    if not os.environ.get("CASEWARD_LOGS") and not {"startup", "pages", "scenarios"}.issuperset(parts):
+        raise SystemExit("Set CASEWARD_LOGS to the folder of public logs.")
+    if failed := [part for part in parts if not succeeds(part)]:
+        raise SystemExit(f"Failed: {' '.join(failed)}")
