@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from caseward.errors import UserError
 from caseward.steps.delivery import release
+from caseward.steps.sources.files import deliver_by_hand
 from caseward.store.quarantine import list_quarantined
-from tests.builders import settings_with
+from tests.builders import day, settings_with
 from tests.desk import Desk, tickets
 
 HEADER = "case,activity,time,note\n"
@@ -147,10 +148,10 @@ def deliver_dates(desk, *dates):
     return [f"{time:%b %d}" for _, _, time, _ in desk.contents()["events"]]
 
 
-@pytest.mark.parametrize(("telling", "day"), [("31/01/2024", "Feb 03"), ("01/31/2024", "Mar 02")])
-def test_a_file_of_ambiguous_dates_takes_the_order_of_earlier_files(desk, telling, day):
+@pytest.mark.parametrize(("telling", "read_as"), [("31/01/2024", "Feb 03"), ("01/31/2024", "Mar 02")])
+def test_a_file_of_ambiguous_dates_takes_the_order_of_earlier_files(desk, telling, read_as):
     deliver_dates(desk, telling)
-    assert deliver_dates(desk, "03/02/2024") == ["Jan 31", day]
+    assert deliver_dates(desk, "03/02/2024") == ["Jan 31", read_as]
 
 
 def test_a_file_of_ambiguous_dates_is_held_until_a_file_shows_the_order(desk):
@@ -170,3 +171,14 @@ def test_one_date_in_the_other_order_does_not_turn_a_file_round(desk):
     desk.deliver("2.csv", HEADER + "A,Working,03/02/2024,x\nA,Working,03/22/2024,x\n")
     assert deliver_dates(desk, "13/01/2024") == ["Jan 13"]
     assert "03/22/2024 has day and month in another order" in desk.batches[1].reason
+
+
+@pytest.mark.parametrize("bad_rows", [0, 4], ids=["stored", "released"])
+def test_a_file_delivered_before_the_first_run_counts_for_a_run_in_the_past(desk, bad_rows):
+    (path := desk.folder / "log.csv").write_text(
+        HEADER + NEW + WORKING + CLOSED + "A,New,soon,x\n" * bad_rows
+    )
+    batch = deliver_by_hand(desk.store, desk.process, path, day(900))
+    if bad_rows:
+        release(desk.store, desk.process, batch.id, "ann")
+    assert [desk.run(number).ingested for number in (1, 2)] == [2, 1]

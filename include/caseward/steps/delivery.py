@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from caseward.alerts.alert import Alert
 from caseward.errors import UserError
@@ -15,6 +15,7 @@ from caseward.store.connection import Store, Transaction
 
 # So large a share of a batch may repeat a step some round hours later by chance.
 CHANCE = 0.05
+BEFORE_ANY_EVENT = datetime(100, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Delivery:
     chunks: Iterable[Chunk]
     same_by: Sequence[str] | None = None
     """Attributes that tell apart rows of one case, activity and time, if the source knows of any."""
+    due: datetime | None = None
+    """The earliest run for which its events count, if not the one that takes it."""
 
 
 def deliver(
@@ -57,7 +60,7 @@ def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
         if batch is None or batch.status != "held":
             raise UserError(f"{process.name} has no held batch {batch_id}; `caseward batches` lists them")
         staging.stage_held(tx, batch_id)
-        _store(tx, process, batch, None)
+        _store(tx, process, batch, None, tx.state.clock or BEFORE_ANY_EVENT)
         batch.reason = f"released by {actor}; {batch.reason}"
         batches.save_batch(tx, batch)
         return batch
@@ -112,19 +115,21 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
         )
     else:
         quarantine.settle(tx, quarantine.corrected_in_staged(tx, process.columns))
-        _store(tx, process, batch, delivery.same_by)
+        _store(tx, process, batch, delivery.same_by, delivery.due or batch.as_of)
     return newly_bad
 
 
-def _store(tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None) -> None:
+def _store(
+    tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None, due: datetime
+) -> None:
     if may_be_known := batches.any_stored(tx):
         if process.columns.id:
             matching.match_by_id(tx)
         else:
             matching.match_by_content(tx, same_by)
-        batch.corrected = staging.correct_from_staged(tx, batch.as_of)
+        batch.corrected = staging.correct_from_staged(tx, due)
     batch.status = "stored"
-    batch.stored = staging.store_staged(tx, batch.as_of, may_be_known)
+    batch.stored = staging.store_staged(tx, due, may_be_known)
     batch.duplicates = batch.rows - batch.rejected - batch.corrected - batch.stored
 
 

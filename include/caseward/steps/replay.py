@@ -5,19 +5,18 @@ The log is delivered once. Each event then waits for its time, like any row date
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from math import ceil
 from pathlib import Path
 
 from caseward.errors import UserError
 from caseward.log.reading import Chunk, read_chunks
 from caseward.process import Process
-from caseward.steps.delivery import deliver
+from caseward.steps.delivery import BEFORE_ANY_EVENT, deliver
 from caseward.steps.sources.files import file_checksum
 from caseward.store import batches, cases
 from caseward.store.connection import Store
 
-BEFORE_ANY_EVENT = datetime(100, 1, 1, tzinfo=UTC)
 MOST_RUNS = 100_000
 
 

@@ -14,7 +14,7 @@ from caseward.errors import UserError
 from caseward.log.reading import Chunk, read_chunks
 from caseward.log.times import UNSETTLED
 from caseward.process import Process
-from caseward.steps.delivery import Delivery, deliver, reading_of, supersede, take
+from caseward.steps.delivery import BEFORE_ANY_EVENT, Delivery, deliver, reading_of, supersede, take
 from caseward.steps.sources import growing
 from caseward.store import batches, seen_files
 from caseward.store.batches import Batch
@@ -67,15 +67,16 @@ def _take_new(store: Store, process: Process, as_of: datetime) -> list[Batch]:
 
 def deliver_by_hand(store: Store, process: Process, path: Path, as_of: datetime) -> Batch:
     with store.changing(process.name) as tx:
-        delivery = Delivery(path.name, file_checksum(path), chunks_of(tx, process, path))
         # Its events are due as of the last run, since the next one may be at any time after that.
+        due = tx.state.clock or BEFORE_ANY_EVENT
+        delivery = Delivery(path.name, file_checksum(path), _chunks_of(tx, process, path), due=due)
         batch, _ = take(tx, process, delivery, tx.state.clock or as_of)
         if batch.status == "unreadable":
             raise UserError(batch.reason)
         return batch
 
 
-def chunks_of(tx: Transaction, process: Process, path: Path) -> Iterator[Chunk]:
+def _chunks_of(tx: Transaction, process: Process, path: Path) -> Iterator[Chunk]:
     return read_chunks(path, process.columns, usual_order=batches.usual_order(tx))
 
 
@@ -100,7 +101,7 @@ def _take_whole(tx: Transaction, process: Process, path: Path, stamp: str, as_of
         _take_back(tx, path, earlier, as_of)
 
     def chunks() -> Iterator[Chunk]:
-        for chunk in chunks_of(tx, process, path):
+        for chunk in _chunks_of(tx, process, path):
             seen.unended_line = _last_line(chunk) if unended else None
             yield chunk
 
@@ -139,7 +140,7 @@ def _take_beginning(
         seen = SeenFile(str(path), f"{copy.stat().st_size}:unfinished", file_checksum(copy))
         if (earlier := seen_files.find(tx, str(path))) and earlier.checksum != seen.checksum:
             _take_back(tx, path, earlier, as_of)
-        batch = deliver(tx, process, path.name, seen.checksum, chunks_of(tx, process, copy), as_of)
+        batch = deliver(tx, process, path.name, seen.checksum, _chunks_of(tx, process, copy), as_of)
     if batch and batch.status != "stored" and patient:
         raise NotYet
     seen_files.remember(tx, seen)
