@@ -7,6 +7,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.orchestration import (
     dag_settings,
+    response_due,
     retraining_due,
     run_time,
     slack_settings,
@@ -20,7 +21,8 @@ RUNBOOK = """
 ### The daily run of `{name}`
 
 It stores new events, predicts how each open case will end, and asks for a retraining when a
-trigger fires. `start_retraining` is skipped on most days.
+trigger fires. On drift it ranks the scenarios first. `start_retraining` and `start_response` are
+skipped on most days.
 
 **If it is red**, the live model and the last predictions are still there, but are growing old.
 Open the failed task: its own documentation says what to do. Each task is one transaction, so it is
@@ -87,6 +89,24 @@ def daily_dag(process: Process) -> None:
             with task_store() as store:
                 return check_triggers(store, process)
 
+        @task(multiple_outputs=False)
+        def identify_scenarios() -> dict[str, Any]:
+            """On drift, ranks the scenarios and proposes the response. It also ends a fallback that is over.
+
+            A scenario that cannot be judged does not fail it: the alert and this log name it.
+            While it fails, nothing is retrained and the drift's alert is not sent.
+            """
+            from caseward.steps.responding import identify_scenarios
+
+            with task_store() as store:
+                return vars(identify_scenarios(store, process))
+
+        @task(outlets=[response_due(process)])
+        def start_response(identified: Any) -> None:
+            """Starts the respond DAG through its asset. If that DAG does not start, unpause it."""
+            if not identified["response_due"]:
+                raise AirflowSkipException("No response is due.")
+
         @task
         def decide() -> int | None:
             """Asks for a retraining if a trigger fired and nothing stands in the way.
@@ -123,9 +143,10 @@ def daily_dag(process: Process) -> None:
             with task_store() as store:
                 return prune(store, process)
 
-        decision = decide()
-        ingest_and_validate() >> update_cases() >> score_open_cases() >> check_triggers() >> decision
-        decision >> send_alerts()
+        identified, decision = identify_scenarios(), decide()
+        ingest_and_validate() >> update_cases() >> score_open_cases() >> check_triggers() >> identified
+        identified >> decision >> send_alerts()
+        decision >> start_response(identified)
         start_retraining(decision)
         if process.retention.predictions or process.retention.versions:
             decision >> prune()

@@ -31,6 +31,10 @@ def retraining_due(process: Process) -> Asset:
     return Asset(f"caseward_{process.name}_retraining_due", group="caseward")
 
 
+def response_due(process: Process) -> Asset:
+    return Asset(f"caseward_{process.name}_response_due", group="caseward")
+
+
 def retrain_queue(process: Process) -> str | None:
     return process.update.queue or environment.retrain_queue()
 
@@ -73,7 +77,10 @@ def run_time(context: Context) -> datetime:
         time = datetime.fromisoformat(given)
     else:
         time = (run.run_type == "manual" and run.logical_date) or run.run_after
-    return datetime.fromtimestamp((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp(), UTC)
+    time = datetime.fromtimestamp((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp(), UTC)
+    if time > datetime.now(UTC) + timedelta(days=1):
+        raise UserError(f"{time:%Y-%m-%d} is in the future, and a process's clock never goes back")
+    return time
 
 
 def database_url() -> str | None:

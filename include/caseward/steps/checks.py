@@ -16,6 +16,7 @@ from caseward.steps.accuracy import update_record
 from caseward.steps.drift import update_watch, with_control_flow
 from caseward.steps.fallback import serving_model
 from caseward.steps.log_start import opening_days
+from caseward.steps.responding.messages import UNTOLD
 from caseward.steps.retraining.selection import choose_cases, count_new_cases
 from caseward.store import accuracy, arrivals, cases, checks, incidents, outbox, registry
 from caseward.store.connection import Store, Transaction
@@ -37,7 +38,7 @@ def check_triggers(store: Store, process: Process) -> list[str]:
         triggers = _triggers(tx, process, latest_event or tx.clock, open_incidents)
         flow = _data_flow(tx, process, first_event, latest_event) if first_event and latest_event else []
         checks.add_check(tx, triggers + flow)
-        _keep_incidents(tx, open_incidents, triggers + flow)
+        _keep_incidents(tx, process, open_incidents, triggers + flow)
         return [verdict.trigger for verdict in triggers if verdict.fired]
 
 
@@ -82,6 +83,8 @@ def _warm_up(tx: Transaction, process: Process, latest: Version) -> Verdict | No
         whole = cases.count_decided(tx, start_of(opening_days(tx, latest).stop), tx.clock - latest.horizon)
         return warm_up.check_remains(min(latest.cases, LATEST_CASES), whole)
     span = latest.newest_case_at - latest.oldest_case_at
+    if warm_up.is_over(process.update.window, latest.cases, span):
+        return None  # The new cases pile up for as long as the model stays, so they are not counted.
     return warm_up.check(process.update.window, latest.cases, span, count_new_cases(tx, latest))
 
 
@@ -95,7 +98,9 @@ def _data_flow(tx: Transaction, process: Process, first: datetime, latest: datet
     ]
 
 
-def _keep_incidents(tx: Transaction, open_incidents: dict[str, Incident], verdicts: list[Verdict]) -> None:
+def _keep_incidents(
+    tx: Transaction, process: Process, open_incidents: dict[str, Incident], verdicts: list[Verdict]
+) -> None:
     by_kind = {verdict.trigger: verdict for verdict in verdicts}
     for kind in dict.fromkeys([*by_kind, *open_incidents]):
         before, verdict = open_incidents.get(kind), by_kind.get(kind)
@@ -104,6 +109,11 @@ def _keep_incidents(tx: Transaction, open_incidents: dict[str, Incident], verdic
             incidents.update_incident(tx, after)
         elif after and not before:
             assert verdict and verdict.finding
+            if kind == "drift" and process.described:
+                # The next step raises the alert, with the scenarios ranked.
+                untold = after.findings | {UNTOLD: verdict.finding.details}
+                incidents.add_incident(tx, replace(after, findings=untold))
+                continue
             number, details = incidents.add_incident(tx, after), verdict.finding.details
             alert = Alert(f"incident {number}", tx.clock, kind, after.severity, after.title, details)
             outbox.raise_alert(tx, replace(alert, incident_id=number))

@@ -7,7 +7,7 @@ from caseward.monitoring.incidents import Incident
 from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
 from caseward.steps.retraining.selection import choose_cases
-from caseward.store import cases, checks, incidents, registry, retrainings
+from caseward.store import cases, checks, incidents, registry, responses, retrainings
 from caseward.store.checks import Check
 from caseward.store.connection import Store, Transaction
 from caseward.store.registry import Deployment, Version
@@ -52,6 +52,9 @@ def _obstacle(
     live, latest = registry.live_deployment(tx), registry.latest_version(tx)
     if live and live.pinned:
         return f"version {live.version} is pinned"
+    for response in responses.in_state(tx, "serving"):
+        if response.action == "fallback":
+            return f"version {response.version} stands in until {response.until:%Y-%m-%d}"
     if live and latest:
         changes = {kind: incident.since for kind, incident in open_incidents.items()}
         if wait := policy.waits_for(process.update, asking, changes, _last(tx, live, latest), tx.clock):

@@ -1,10 +1,10 @@
-"""One day's work without Airflow: the steps of both DAGs, in their order."""
+"""One day's work without Airflow: the steps of the DAGs, in their order."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from caseward.process import Process
-from caseward.steps import retraining
+from caseward.steps import responding, retraining
 from caseward.steps.alerts import send_alerts
 from caseward.steps.cases import update_cases
 from caseward.steps.checks import check_triggers
@@ -24,6 +24,8 @@ class Day:
     triggers: list[str]
     deployed: int | None = None
     retraining: str | None = None
+    scenario: str | None = None
+    response: str | None = None
 
 
 def run_day(store: Store, process: Process, as_of: datetime, webhook_url: str | None) -> Day:
@@ -31,8 +33,10 @@ def run_day(store: Store, process: Process, as_of: datetime, webhook_url: str | 
     try:
         ingested = update_cases(store, process, as_of)
         day = Day(as_of, ingested, score_open_cases(store, process), check_triggers(store, process))
+        _respond(store, process, day)
         if retraining_id := decide(store, process):
-            day.deployed, day.retraining = retrain(store, process, retraining_id)
+            deployed, day.retraining = retrain(store, process, retraining_id)
+            day.deployed = deployed or day.deployed
         raise_digest(store, process)
         prune(store, process)
         with store.reading(process.name) as tx:
@@ -41,6 +45,16 @@ def run_day(store: Store, process: Process, as_of: datetime, webhook_url: str | 
         return day
     finally:
         send_alerts(store, process, webhook_url)
+
+
+def _respond(store: Store, process: Process, day: Day) -> None:
+    identified = responding.identify_scenarios(store, process)
+    day.scenario, day.deployed = identified.scenario, identified.returned
+    if identified.response_due and (response := responding.carry_out(store, process)):
+        day.response = f"{response.plan}: {response.result}"
+        day.deployed = response.version if response.state == "serving" else day.deployed
+    elif identified.response_due:
+        day.response = f"awaits approval; see `caseward responses list {process.name}`"
 
 
 def retrain(store: Store, process: Process, retraining_id: int) -> tuple[int | None, str | None]:

@@ -40,11 +40,14 @@ class Deployment:
     pinned: bool
 
 
+FALLBACK = "fallback"
+"""The strategy of a simpler model that stands in for a while. It is no retraining."""
 COLUMNS = [field.name for field in fields(Version)]
 # A version that answers another question than the process's present one is of no use to it.
 USABLE = (
     f"SELECT {', '.join(COLUMNS)} FROM versions WHERE process_id = %(process)s AND question = %(question)s"
 )
+RETRAINED = f"{USABLE} AND strategy <> '{FALLBACK}'"
 
 
 def next_version_number(tx: Transaction) -> int:
@@ -71,14 +74,14 @@ def find_version(tx: Transaction, number: int | None) -> Version | None:
 
 def latest_version(tx: Transaction) -> Version | None:
     """The last one trained, whether or not it went live."""
-    row = tx.row(f"{USABLE} ORDER BY version DESC LIMIT 1", question=tx.state.question)
+    row = tx.row(f"{RETRAINED} ORDER BY version DESC LIMIT 1", question=tx.state.question)
     return Version(**row) if row else None
 
 
 def update_times(tx: Transaction) -> list[datetime]:
     """The start of the newest case that each version knew, the oldest first."""
     return tx.column(
-        f"""SELECT newest_case_at FROM ({USABLE}) usable UNION SELECT newest_case_at FROM pruned_versions
+        f"""SELECT newest_case_at FROM ({RETRAINED}) usable UNION SELECT newest_case_at FROM pruned_versions
         WHERE process_id = %(process)s AND question = %(question)s ORDER BY 1""",
         question=tx.state.question,
     )

@@ -66,7 +66,8 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
     history = load_history(tx, process, recent, retraining.as_of, attributes_read_by(trial, *stored))
     held_out = indexes_of(history, selection.held_out)
 
-    challenger = next_model(process, champion, trial, history, indexes_of(history, selection.unseen))
+    built_on = None if live and live.strategy == registry.FALLBACK else champion
+    challenger = next_model(process, built_on, trial, history, indexes_of(history, selection.unseen))
     fit_ids = [*(stored[fit] for fit in challenger.fits[:-1]), retraining.trial_fit]
     verdict = judge(process, challenger, champion, history, held_out)
     version = Version(

@@ -1,0 +1,126 @@
+"""An Airflow DAG for each process: ask for approval, and carry out a scenario's response."""
+
+import re
+from inspect import getdoc
+from typing import Any
+
+from airflow.providers.standard.operators.hitl import ApprovalOperator
+from airflow.sdk import Context, dag, task
+from airflow.sdk.exceptions import AirflowSkipException
+
+from caseward.orchestration import (
+    dag_settings,
+    response_due,
+    retraining_due,
+    slack_settings,
+    sound_processes,
+    task_store,
+)
+from caseward.process import Process
+
+RUNBOOK = """
+### Responding to a scenario of `{name}`
+
+The daily DAG starts this one when it has identified a scenario whose response is to retrain, to
+reactivate a version, or to fall back on a simpler model. In the mode `ask` the run waits under
+**Required Actions**. A rejection or a time-out changes no model, and the run ends green.
+
+A green run need not mean that the response ran: `carry_out` returns what happened.
+`caseward responses list {name}` shows each response with its evidence and who approved it, and
+`caseward responses undo {name}` takes one back.
+
+**If it is red**, the live model keeps serving. Mend the cause and clear the failed task, or trigger
+the DAG: it takes up whatever response is waiting. A response never runs twice.
+"""
+
+
+class ResponseApproval(ApprovalOperator):
+    """Asks a person to approve the waiting response, and records who answered. Skipped if none waits.
+
+    It holds no worker while it waits. The scheduler ends the wait at the scenario's `timeout`.
+    An answer to a response that has been settled in the meantime changes nothing.
+    """
+
+    def __init__(self, process: Process, **settings: Any) -> None:
+        super().__init__(subject="Respond to a scenario?", defaults=self.REJECT, **settings)
+        self.process = process
+
+    def execute(self, context: Context) -> None:
+        from caseward.steps import responding
+
+        with task_store() as store:
+            response = responding.ask(store, self.process, context["run_id"])
+        if response is None:
+            raise AirflowSkipException("No response awaits approval.")
+        described = [each.description for each in self.process.described if each.name == response.scenario]
+        texts = [*described, response.evidence, "It is checked again before it runs, and can be undone."]
+        page = f"/caseward/{self.process.name}/incidents/{response.incident_id}"
+        self.subject = f"{self.process.name}, {response.scenario}: {response.plan}?"
+        self.body = "\n\n".join([*map(as_markdown, texts), f"[The incident and its evidence]({page})"])
+        self.response_timeout = response.timeout
+        super().execute(context)
+
+    def execute_complete(self, context: Context, event: dict[str, Any]) -> Any:
+        from caseward.steps import responding
+
+        with task_store() as store:
+            number = responding.asked_in(store, self.process, context["run_id"])
+            if user := event.get("responded_by_user"):
+                approved = event["chosen_options"] == [self.APPROVE]
+                responding.answer(store, self.process, number, approved, user["name"], event["responded_at"])
+            else:
+                responding.time_out(store, self.process, number)
+        return super().execute_complete(context, event)
+
+
+def as_markdown(text: str) -> str:
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+
+
+def respond_dag(process: Process) -> None:
+    # An approval that nobody answers must not keep the next one from being asked.
+    @dag(
+        **dag_settings(process, "respond") | {"max_active_runs": 16},
+        schedule=[response_due(process)],
+        is_paused_upon_creation=False,
+        doc_md=RUNBOOK.format(name=process.name),
+    )
+    def respond() -> None:
+        @task(trigger_rule="none_failed", multiple_outputs=False)
+        def carry_out() -> dict[str, Any]:
+            """Checks the approved response again, and runs it. A pin, or new evidence, stops it.
+
+            A retraining waits here until enough cases of the event have their outcome; the daily DAG
+            then starts this one again. It is one transaction: after a failure the old model is still live.
+            """
+            from caseward.steps import responding
+
+            with task_store() as store:
+                response = responding.carry_out(store, process)
+            shown = ("id", "state", "result", "retraining_id")
+            return {name: getattr(response, name, None) for name in shown}
+
+        @task(outlets=[retraining_due(process)])
+        def start_retraining(response: Any) -> None:
+            """Starts the retrain DAG through its asset. If that DAG does not start, unpause it."""
+            if response["retraining_id"] is None:
+                raise AirflowSkipException("The response asks for no retraining now.")
+
+        @task(trigger_rule="none_failed")
+        def send_alerts() -> int:
+            """Tells Slack what became of the response. An outage does not fail it: the alert waits."""
+            from caseward.steps.alerts import send_alerts
+
+            with task_store() as store:
+                return send_alerts(store, process, *slack_settings())
+
+        response = carry_out()
+        ResponseApproval(process, task_id="ask_for_approval", doc_md=getdoc(ResponseApproval)) >> response
+        start_retraining(response)
+        response >> send_alerts()
+
+    respond()
+
+
+for process in sound_processes():
+    respond_dag(process)

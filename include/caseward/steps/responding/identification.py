@@ -1,0 +1,72 @@
+"""The daily step: rank the scenarios, propose the response, and tell."""
+
+import logging
+from dataclasses import dataclass
+
+from caseward.monitoring.incidents import Incident
+from caseward.process import Process
+from caseward.steps.responding import messages
+from caseward.steps.responding.actions import end_service, is_ready
+from caseward.steps.responding.approval import expire_overdue
+from caseward.steps.responding.holding import update_hold
+from caseward.steps.responding.proposal import drop_outdated, propose
+from caseward.steps.responding.ranking import rank
+from caseward.store import identifications, incidents, occurrences, outbox, registry, responses
+from caseward.store.connection import Store, Transaction
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Identified:
+    scenario: str | None = None
+    verdict: str | None = None
+    response_due: bool = False
+    """Whether there is an approval to ask for, or a response to carry out."""
+    returned: int | None = None
+    """The version that took its place back from a simpler model."""
+
+
+def identify_scenarios(store: Store, process: Process) -> Identified:
+    with store.changing(process.name) as tx:
+        if tx.state.clock is None:
+            return Identified()
+        occurrences.tie_versions(tx)
+        expire_overdue(tx, process)
+        returned = end_service(tx, process)
+        incident, live = incidents.open_incidents(tx).get("drift"), registry.live_deployment(tx)
+        if incident and live and not returned and _has_news(tx, process, incident, live.version):
+            _identify(tx, process, incident, live.version)
+        drop_outdated(tx, process)
+        update_hold(tx, process)
+
+        due = any(
+            is_ready(tx, process, each) if each.state == "approved" else not each.runs
+            for each in responses.in_state(tx, *responses.PENDING)
+        )
+        ranking = identifications.latest_ranking(tx, incident.id) if incident else None
+        scenario, verdict = (ranking.scenario, ranking.verdict) if ranking else (None, None)
+        return Identified(scenario, verdict, due, returned)
+
+
+def _has_news(tx: Transaction, process: Process, incident: Incident, version: int) -> bool:
+    last = identifications.latest_ranking(tx, incident.id)
+    if last is None:
+        return bool(process.described) or messages.UNTOLD in incident.opening_findings
+    # Scenarios describe a change from the usual model's cases, not from those of one that stands in.
+    if responses.in_state(tx, "serving"):
+        return False
+    is_new = last.compared["recent"][1] != incident.findings["recent"][1] or last.version != version
+    return bool(process.described) and incident.found_at == tx.clock and is_new and last.as_of < tx.clock
+
+
+def _identify(tx: Transaction, process: Process, incident: Incident, version: int) -> None:
+    before = identifications.latest_ranking(tx, incident.id)
+    ranking = identifications.add_ranking(tx, rank(tx, process, incident, version))
+    for problem in ranking.problems:
+        log.warning("%s: %s", process.name, problem)
+    drop_outdated(tx, process)
+    proposed = propose(tx, process, ranking)
+    response = responses.response_to(tx, incident.id, ranking.scenario)
+    for alert in messages.about_ranking(process, incident, before, ranking, response, proposed):
+        outbox.raise_alert(tx, alert)

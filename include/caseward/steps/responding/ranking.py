@@ -1,0 +1,141 @@
+"""Ranking the scenarios on the cases behind an open drift."""
+
+from collections import Counter
+from dataclasses import asdict, replace
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from caseward.errors import UserError
+from caseward.monitoring.days import FEWEST_CASES, WEEK, day_of, start_of, written
+from caseward.monitoring.incidents import Incident
+from caseward.monitoring.lineage import LATEST_CASES
+from caseward.process import Process
+from caseward.scenarios.drafting import revise
+from caseward.scenarios.expectations import expectations
+from caseward.scenarios.identification import Identification, identify, in_figures
+from caseward.scenarios.terms import PREDICTION, Terms, judgeable
+from caseward.steps.drift import drift_tables
+from caseward.store import arrivals, identifications, occurrences
+from caseward.store.connection import Transaction
+from caseward.store.identifications import Ranking
+
+MOST_DRAWN = 10
+OVERSHOOT = 0.25
+"""How far past its earlier move a feature may go while that move still accounts for it."""
+
+
+def rank(tx: Transaction, process: Process, incident: Incident, version: int) -> Ranking:
+    assert incident.id
+    compared = {name: incident.findings[name] for name in ("recent", "age_days")}
+    blank = Ranking(incident.id, tx.clock, version, compared, incident.since, "No scenario could be judged.")
+    try:
+        return _ranked(tx, process, incident, blank)
+    except (UserError, ArithmeticError, ValueError) as error:
+        return replace(blank, problems=[f"the scenarios could not be ranked: {error}"])
+
+
+def _ranked(tx: Transaction, process: Process, incident: Incident, blank: Ranking) -> Ranking:
+    rejected = occurrences.rejected_in(tx, incident.id)
+    candidates = [scenario for scenario in process.described if scenario.name not in rejected]
+    terms = Terms.used_in(candidates)
+    tables = drift_tables(tx, process, terms.columns, terms.activities)
+    assert tables is not None
+    training, recent = terms.narrowed(tables.training, tables.recent)
+    scenarios, problems = judgeable(candidates, training, recent)
+    rank_on = partial(
+        identify,
+        training,
+        scenarios=scenarios,
+        threshold=process.scenario_threshold,
+        time=tx.clock,
+        model=process.name,
+        version=blank.version,
+    )
+
+    first, last = (day_of(datetime.fromisoformat(f"{day}T00:00Z")) for day in blank.compared["recent"])
+    found = lately = rank_on(recent)
+    week = range(last + 1 - WEEK, last + 1)
+    latest = recent[recent.index.isin(arrivals.sample_begun_on(tx, week, LATEST_CASES))]
+    if first < week.start and len(latest) >= FEWEST_CASES:
+        lately = rank_on(latest)
+        # A second event may begin while the first one's incident is open, and be lost among its cases.
+        if first < week.start - WEEK and lately.identified not in (None, found.identified):
+            found, recent, first = lately, latest, week.start
+
+    ranking = replace(
+        blank,
+        compared=blank.compared
+        | {"recent": [written(first), written(last)]}
+        | {"training_cases": len(training), "recent_cases": len(recent)},
+        since=max(incident.since, start_of(first)),
+        verdict=found.verdict,
+        scenario=found.identified,
+        ongoing=bool(found.identified) and lately.identified == found.identified,
+        ranking=_entries(tx, blank, found, training, recent),
+        moved=[asdict(move) | {"words": str(move)} for move in found.moved],
+        problems=[*problems, *found.notes],
+    )
+    earlier = identifications.last_identified(tx, incident.id)
+    if earlier and earlier.scenario not in rejected and not found.identified:
+        ranking = _as_remains_of(earlier, ranking)
+    return replace(ranking, unexplained=_unexplained(ranking, incident)) if ranking.scenario else ranking
+
+
+def _entries(
+    tx: Transaction, blank: Ranking, found: Identification, training: pd.DataFrame, recent: pd.DataFrame
+) -> list[dict[str, Any]]:
+    """The revisions are worked out now, since the verdict may come when the model has been replaced."""
+    confirmed = Counter(
+        each.scenario
+        for each in occurrences.list_occurrences(tx)
+        if each.confirmed and each.incident_id != blank.incident_id
+    )
+    entries = found.as_json()["ranking"]
+    for place, (entry, ranked) in enumerate(zip(entries, found.ranking, strict=True)):
+        revision = revise(ranked.scenario, training, recent, confirmed[ranked.name])
+        entry["figures"] = in_figures(ranked.log_bayes_factor)
+        entry["figures_against_rival"] = in_figures(ranked.log_odds)
+        entry["revision"] = {"changes": list(revision.changes), "yaml": revision.as_yaml}
+        entry["expectations"] = expectations(ranked.scenario, training, recent) if place < MOST_DRAWN else []
+    return entries
+
+
+def _as_remains_of(earlier: Ranking, ranking: Ranking) -> Ranking:
+    """Once an event is over, or partly learned, it fits its scenario no longer, and still shows as drift."""
+    explained = {move["feature"]: move["explained"] for move in earlier.moved}
+    reach = {move["subject"]: sorted((move["before"], move["after"])) for move in earlier.moved}
+
+    def is_left_behind(move: dict[str, Any]) -> bool:
+        if move["statistic"] == "std" and move["feature"] in explained:
+            return True  # a mixture of old and new cases is wider than either
+        if move["subject"] not in reach:
+            return move["feature"] == PREDICTION
+        low, high = reach[move["subject"]]
+        return low - OVERSHOOT * (high - low) <= move["after"] <= high + OVERSHOOT * (high - low)
+
+    if not all(map(is_left_behind, ranking.moved)):
+        return ranking
+    return replace(
+        ranking,
+        scenario=earlier.scenario,
+        since=earlier.since,
+        fading=True,
+        verdict=f"Fading: {earlier.scenario} was identified on {earlier.as_of:%Y-%m-%d}; nothing new moved.",
+        moved=[move | {"explained": explained.get(move["feature"], True)} for move in ranking.moved],
+    )
+
+
+def _unexplained(ranking: Ranking, incident: Incident) -> list[str]:
+    """The prediction only follows the features. The order of steps is in no table, so it is added."""
+    moves = [move for move in ranking.moved if move["feature"] != PREDICTION]
+    counted = Terms.of(move["feature"].casefold() for move in moves).counted
+    reordered = [
+        change["words"]
+        for change in incident.findings.get("control_flow", ())
+        if change["change"] in ("appeared", "vanished")
+        and not any(activity.casefold() in counted for activity in change["activities"])
+    ]
+    return [move["words"] for move in moves if not move["explained"]] + reordered

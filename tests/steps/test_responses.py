@@ -1,0 +1,151 @@
+"""The responses, their modes, and what stops or undoes them."""
+
+import pytest
+import yaml
+
+from caseward.errors import UserError
+from caseward.process.scenarios import Scenario
+from caseward.steps import responding, retraining
+from caseward.steps.deployments import set_pin
+from caseward.steps.models import load_model
+from caseward.steps.run import retrain
+from caseward.store import occurrences, registry, responses
+from tests.builders import day
+from tests.shop import BEGINS, FOUND, describe, open_shop, shop_log, shop_scenarios
+
+
+def courted(desk, ends=80, **response):
+    """Up to the run that finds the competitor's campaign."""
+    open_shop(desk, shop_log(competitor=[(BEGINS, ends)]), shop_scenarios(**response))
+    today = desk.run(FOUND)
+    assert today.scenario == "competitor_campaign"
+    return today
+
+
+def latest(desk):
+    return desk.read(responses.list_responses)[0]
+
+
+def answer(desk, approved=True):
+    responding.answer(desk.store, desk.process, latest(desk).id, approved, "kim", day(FOUND))
+    return responding.carry_out(desk.store, desk.process)
+
+
+def undo(desk):
+    return responding.undo(desk.store, desk.process, latest(desk).id, "lee", day(FOUND))
+
+
+def by_hand(desk):
+    return retrain(desk.store, desk.process, retraining.request_by_hand(desk.store, desk.process, "r", "lee"))
+
+
+def test_an_automatic_retraining_learns_from_the_event_runs_once_and_can_be_undone(desk):
+    assert courted(desk, action="retrain", mode="auto").deployed == 2
+    assert desk.read(registry.live_version).oldest_case_at >= day(BEGINS - 1)
+    response = latest(desk)
+    assert (response.state, response.version, response.answered_by) == ("done", 2, "caseward")
+    assert "Bayes factor" in response.evidence
+
+    assert undo(desk).undone_by == "lee"
+    assert undo(desk).state == "undone"
+    assert [desk.run(on).deployed for on in (49, 60)] == [None, None]
+    assert desk.status["model"] == 1 and len(desk.read(responses.list_responses)) == 1
+
+
+def test_a_retraining_waits_for_outcomes_from_the_event(desk):
+    log = shop_log()
+    log.loc[log.groupby("offer")["time"].transform("min") >= day(BEGINS), "page_visits"] = 1
+    scenarios = shop_scenarios()
+    scenarios[2] |= {"response": {"action": "retrain", "mode": "auto"}}
+    open_shop(desk, log, scenarios, update={"window": 800, "min_cases": 300, "triggers": {"drift": {}}})
+    assert desk.run(FOUND).deployed is None
+    assert "of the 300 cases" in latest(desk).result
+    assert desk.run(53).deployed == 2 == latest(desk).version
+
+
+def test_notify_leaves_it_to_the_triggers(desk):
+    assert courted(desk, action="fallback", mode="notify").deployed == 2
+    assert latest(desk).state == "notified"
+    assert desk.read(registry.live_version).reason.startswith("drift")
+    with pytest.raises(UserError, match="nothing of response"):
+        undo(desk)
+
+
+@pytest.mark.parametrize(("action", "deployed"), [("retrain", None), ("fallback", 2)])
+def test_after_a_time_out_the_trigger_does_not_do_what_needed_approval(desk, action, deployed):
+    assert courted(desk, action=action, mode="ask", timeout="2d").deployed is None
+    assert desk.run(FOUND + 1).deployed is None
+    assert desk.status["decision"] == "drift fired, but the response to competitor_campaign awaits approval"
+    assert desk.run(FOUND + 3).deployed == deployed
+    assert answer(desk) is None
+    assert (latest(desk).state, latest(desk).version) == ("expired", None)
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "state", "reason"),
+    [
+        (lambda desk: set_pin(desk.store, desk.process, "lee", True), "cancelled", "version 1 is pinned"),
+        (by_hand, "cancelled", "version 2 has gone live since"),
+        (lambda desk: describe(desk, shop_scenarios(action="none")), "withdrawn", "no longer asks"),
+    ],
+)
+def test_a_late_approval_is_checked_again(desk, meanwhile, state, reason):
+    courted(desk, action="fallback", mode="ask")
+    meanwhile(desk)
+    live = desk.status["model"]
+    response = answer(desk)
+    assert (response.state, response.answered_by) == (state, "kim") and reason in response.result
+    assert desk.status["model"] == live
+
+
+def test_a_fallback_is_blind_to_the_event_is_left_alone_and_gives_way(desk):
+    assert courted(desk, ends=50, action="fallback", mode="auto", duration="9d").deployed == 2
+    first, simple = (desk.read(load_model, desk.read(registry.find_version, n)).importance() for n in (1, 2))
+    assert first["page_visits"] > 0.3 and "page_visits" not in simple and "plan" in simple
+
+    update = {"window": 800, "triggers": {"drift": {}, "periodic": {"every": "5d"}}}
+    assert describe(desk, shop_scenarios(action="fallback"), update=update).run(52).deployed is None
+    assert "version 2 stands in until" in desk.status["decision"]
+
+    describe(desk, shop_scenarios(action="fallback"))
+    assert [desk.run(on).deployed for on in (57, 58, 65, 72)] == [1, None, None, None]
+    assert [each.state for each in desk.read(responses.list_responses)] == ["done"]
+
+
+def test_a_pinned_fallback_stays_and_no_ensemble_is_built_on_it(desk):
+    courted(desk, action="fallback", mode="auto", duration="2d")
+    set_pin(desk.store, desk.process, "lee", True)
+    assert desk.run(52).deployed is None
+    with pytest.raises(UserError, match="pinned"):
+        undo(desk)
+    set_pin(desk.store, desk.process, "lee", False)
+    assert by_hand(desk)[0] == 3
+    assert len(desk.read(registry.live_version).members) == 1
+    assert desk.run(53).deployed is None
+    assert (desk.status["model"], latest(desk).state) == (3, "done")
+
+
+def test_a_confirmed_occurrence_revises_the_estimates_and_its_model_is_reactivated_next_time(desk):
+    log = shop_log(competitor=[(BEGINS, 52), (150, 170)], days=170)
+    open_shop(desk, log, shop_scenarios(action="retrain", mode="auto"), retention={"versions": "1d"})
+    assert desk.run(FOUND).deployed == 2
+    verdict = responding.confirm(desk.store, desk.process, "competitor_campaign", "kim", day(FOUND))
+    [revised] = yaml.safe_load(verdict.revised)
+    assert Scenario.model_validate(revised).estimates[0].mean.spread < 0.1
+    assert verdict.version == 2 and "page_visits" in verdict.changes[0]
+
+    describe(desk, shop_scenarios(action="reactivate", mode="auto"), retention={"versions": "1d"})
+    desk.run(80)
+    desk.run(120)
+    by_hand(desk)
+    desk.run(140)
+    usual = desk.status["model"]
+    assert usual > 3 and desk.read(occurrences.tied_versions) == {"competitor_campaign": 2}
+    assert [desk.run(on).deployed for on in (158, 168)] == [2, None]
+    assert undo(desk).replaced == usual == desk.status["model"]
+
+
+def test_with_nothing_to_reactivate_the_trigger_trains_the_model_for_next_time(desk):
+    assert courted(desk, action="reactivate", mode="auto").deployed == 2
+    assert latest(desk).state == "cancelled" and "no version is tied" in latest(desk).result
+    assert responding.confirm(desk.store, desk.process, "competitor_campaign", "kim", day(FOUND)).version == 2

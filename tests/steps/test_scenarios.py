@@ -1,0 +1,103 @@
+"""From a drift to its scenario: the ranking, the alert, and what holds a retraining back."""
+
+import json
+
+import pytest
+
+from caseward.errors import UserError
+from caseward.steps import responding
+from caseward.store import identifications, incidents, responses
+from caseward.store.outbox import list_alerts
+from tests.builders import day
+from tests.shop import BEGINS, FOUND, open_shop, shop_log, shop_scenarios
+
+
+def told(desk):
+    kinds = ("drift", "scenario", "response")
+    return [(each["kind"], each["title"]) for each in desk.read(list_alerts) if each["kind"] in kinds]
+
+
+def ranking(desk):
+    return desk.read(identifications.latest_ranking, desk.read(incidents.latest_incident, "drift").id)
+
+
+def deployed(desk, days):
+    return [version for on in days if (version := desk.run(on).deployed)]
+
+
+def test_the_own_campaign_is_one_alert_and_no_retraining_even_as_it_fades(desk):
+    open_shop(desk, shop_log(own=[(BEGINS, 54)]), shop_scenarios())
+    assert desk.run(FOUND).scenario == "own_campaign"
+    before = desk.everything()
+    desk.run(FOUND)
+    assert desk.everything() == before
+
+    [entry, *_] = ranking(desk).ranking
+    [age] = entry["expectations"]
+    assert age["low"] < age["after"] < age["high"] < age["before"]
+    assert len(age["edges"]) == len(age["recent"]) + 1
+    assert sum(age["training"]) == pytest.approx(1, abs=0.01) == sum(age["recent"])
+
+    assert deployed(desk, [49, 56, 63, 70, 77]) == []
+    assert not ranking(desk).ongoing
+    assert desk.status["decision"] == "drift fired, but own_campaign explains it, and is harmless"
+    assert told(desk) == [("drift", "drift since 2024-02-10, identified as own_campaign, which is harmless")]
+    text = json.dumps(desk.read(list_alerts)[-1])
+    parts = ["age is at most", "1. own_campaign", "Bayes factor", "younger", "lasts 14d", "3. ", "Nothing is"]
+    assert (places := [text.index(part) for part in parts]) == sorted(places)
+
+
+def test_a_harmless_scenario_does_not_hold_back_the_calendar(desk):
+    update = {"window": 800, "triggers": {"drift": {}, "periodic": {"every": "15d"}}}
+    open_shop(desk, shop_log(own=[(BEGINS, 80)]), shop_scenarios(), update=update)
+    today = desk.run(FOUND)
+    assert (today.scenario, today.deployed) == ("own_campaign", 2)
+    [(reason,)] = desk.query("SELECT reason FROM versions WHERE version = 2")
+    assert reason.startswith("periodic") and "drift" not in reason
+
+
+def test_a_harmless_scenario_excuses_nothing_else_that_moves(desk):
+    log = shop_log(own=[(BEGINS, 80)])
+    log.loc[log.groupby("offer")["time"].transform("min") >= day(FOUND), "channel"] = "social"
+    open_shop(desk, log, shop_scenarios())
+    assert deployed(desk, [FOUND, 56]) == [2]
+    assert [kind for kind, _ in told(desk)] == ["drift", "scenario"]
+    assert "channel" in json.dumps(ranking(desk).moved)
+
+
+def test_a_second_event_is_found_while_the_first_incident_is_open(desk):
+    open_shop(desk, shop_log(own=[(BEGINS, 54)], competitor=[(62, 80)]), shop_scenarios())
+    assert [desk.run(on).scenario for on in (FOUND, 72)] == ["own_campaign", "competitor_campaign"]
+    assert [each.state for each in desk.read(responses.list_responses)] == ["waiting", "done"]
+    assert ranking(desk).since >= day(61)
+
+
+def test_an_unknown_event_is_none_of_these_and_a_broken_scenario_is_named(desk):
+    log = shop_log()
+    log.loc[log.groupby("offer")["time"].transform("min") >= day(BEGINS), "plan"] = "monthly"
+    broken = [
+        {"name": name, "description": "x", "estimates": [{"feature": feature, "mean": {"low": 1, "high": 2}}]}
+        for name, feature in (("typo", "page_visit"), ("text", "plan"))
+    ]
+    open_shop(desk, log, shop_scenarios() + broken)
+    today = desk.run(FOUND)
+    assert (today.scenario, today.deployed) == (None, 2)
+    [alert] = [each for each in desk.read(list_alerts) if each["kind"] == "drift"]
+    sections = {section["heading"]: " ".join(section["facts"]) for section in alert["sections"]}
+    assert alert["details"][-1] == "None of these; here is what moved."
+    assert "plan" in sections["What moved"]
+    assert "did you mean 'page_visits'" in sections["Could not be judged"]
+    assert "scenario 'text'" in sections["Could not be judged"]
+
+
+def test_a_rejected_scenario_holds_nothing_back_and_is_ranked_no_more(desk):
+    open_shop(desk, shop_log(own=[(BEGINS, 80)]), shop_scenarios())
+    with pytest.raises(UserError, match="no scenarios have been ranked"):
+        responding.reject(desk.store, desk.process, "own_campaign", "kim", day(FOUND))
+    desk.run(FOUND)
+    with pytest.raises(UserError, match="did you mean 'own_campaign'"):
+        responding.reject(desk.store, desk.process, "own_campain", "kim", day(FOUND))
+    verdict = responding.reject(desk.store, desk.process, "Own_Campaign", "kim", day(FOUND))
+    assert (verdict.scenario, verdict.confirmed, verdict.actor) == ("own_campaign", False, "kim")
+    assert deployed(desk, [49]) == [2]
+    assert ranking(desk).entry("own_campaign") is None
