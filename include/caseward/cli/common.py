@@ -21,6 +21,7 @@ ProcessArgument = Annotated[
     str, typer.Argument(metavar="PROCESS", help="A process file, or its name in CASEWARD_PROCESSES.")
 ]
 LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="An event log file.")]
+LimitOption = Annotated[int | None, typer.Option(min=1, max=10**9, help="Show at most this many.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
 

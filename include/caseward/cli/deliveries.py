@@ -9,6 +9,7 @@ import typer
 
 from caseward.cli.common import (
     JsonOption,
+    LimitOption,
     LogArgument,
     ProcessArgument,
     note,
@@ -19,7 +20,6 @@ from caseward.cli.common import (
     process_named,
 )
 
-LimitOption = Annotated[int | None, typer.Option(min=1, help="Show at most this many.")]
 ExportOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write them to a new CSV file, to correct and deliver.")
 ]

@@ -1,9 +1,10 @@
 """Commands that do the DAGs' work without Airflow."""
 
 import getpass
+import sys
 import uuid
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import typer
@@ -34,7 +35,7 @@ def run(
 ) -> None:
     """Do one day's work, with any retraining, by the same steps as the DAGs."""
     settings = process_named(process)
-    time = parse_time(as_of, "--as-of") if as_of else datetime.now(UTC)
+    time = _run_time(as_of, "--as-of") if as_of else datetime.now(UTC)
 
     with light_imports():
         from caseward.steps.ingest import ingest, totals
@@ -61,7 +62,7 @@ def replay(
     """Feed a history into the store, span by span, as if it had arrived live."""
     from caseward.process.spans import parse_span
 
-    settings, end = process_named(process), parse_time(until, "--until") if until else None
+    settings, end = process_named(process), _run_time(until, "--until") if until else None
     try:
         span = parse_span(every)
     except ValueError as error:
@@ -103,3 +104,12 @@ def retrain(
         deployed, result = run.retrain(store, settings, request)
         send_alerts(store, settings, environment.slack_webhook_url())
     (print_json if json else print_facts)({"deployed": deployed, "result": result})
+
+
+def _run_time(text: str, option: str) -> datetime:
+    """A person is asked about a time in the future, since a slip of the finger could not be undone."""
+    time = parse_time(text, option)
+    if time > datetime.now(UTC) + timedelta(days=1) and sys.stdin.isatty():
+        question = f"{time:%Y-%m-%d} is in the future, and a process's clock never goes back. Go on?"
+        typer.confirm(question, abort=True, err=True)
+    return time

@@ -8,6 +8,7 @@ import typer
 
 from caseward.cli.common import (
     JsonOption,
+    LimitOption,
     ProcessArgument,
     open_store,
     print_facts,
@@ -16,7 +17,6 @@ from caseward.cli.common import (
     process_named,
 )
 
-LimitOption = Annotated[int | None, typer.Option(min=1, help="Show at most this many.")]
 ON_SCREEN = 30
 
 
