@@ -16,7 +16,7 @@ class CasewardPages(AirflowPlugin):
             "url_route": "caseward",
             "destination": "nav",
             "nav_top_level": True,
-            "icon": icon("#1f3f8f"),
+            "icon": icon("#5b8def"),
             "icon_dark_mode": icon("#c5d4f7"),
         }
     ]

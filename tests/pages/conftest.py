@@ -4,6 +4,7 @@ from contextlib import closing
 
 import psycopg2
 import pytest
+import yaml
 from fastapi.testclient import TestClient
 
 from caseward.steps.ingest import ingest
@@ -13,7 +14,20 @@ from tests.pages.stand_in import StandInHost, server_with
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FORMULA = "=SUM(A1:A9)"
+RUSH = f"rush {MARKUP}"
+SCENARIOS = [
+    {
+        "name": name,
+        "description": f"The mix of tickets changes. {MARKUP}",
+        "estimates": [
+            {"feature": "kind", "share": {"value": f"hard {MARKUP}", "location": share, "spread": 0.05}}
+        ],
+        "response": {"action": "none"},
+    }
+    for name, share in ((RUSH, 0.9), ("lull", 0.2))
+]
 SETTINGS = {
+    "scenarios": "tickets.scenarios.yaml",
     "schedule": None,
     "features": {"case": ["kind"]},
     "update": {"window": 200, "triggers": {"periodic": {"every": "20d"}, "drift": {}}},
@@ -46,10 +60,15 @@ def changing_log():
     return log
 
 
+def with_scenarios(desk):
+    (desk.folder / SETTINGS["scenarios"]).write_text(yaml.safe_dump(SCENARIOS))
+    return desk.configure(**SETTINGS)
+
+
 @pytest.fixture(scope="package")
 def past(tmp_path_factory, cluster):
     """The name of a database with several versions, an open drift and a held batch."""
-    desk = Desk(tmp_path_factory.mktemp("past") / "desk", cluster.url("pages_past")).configure(**SETTINGS)
+    desk = with_scenarios(Desk(tmp_path_factory.mktemp("past") / "desk", cluster.url("pages_past")))
     with desk.store:
         desk.deliver("log.csv", changing_log())
         for on in (28, 35, 42, 49, 56, 68, 70):
@@ -65,7 +84,7 @@ def busy_desk(tmp_path, cluster, past, slack):
     """A desk with its own copy of that past."""
     name = f"test_{uuid.uuid4().hex}"
     administer(cluster, f"CREATE DATABASE {name} TEMPLATE {past}")
-    desk = Desk(tmp_path / "desk", cluster.url(name), slack.url).configure(**SETTINGS)
+    desk = with_scenarios(Desk(tmp_path / "desk", cluster.url(name), slack.url))
     with desk.store:
         yield desk
     administer(cluster, f"DROP DATABASE {name} WITH (FORCE)")

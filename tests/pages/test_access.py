@@ -31,7 +31,7 @@ def test_only_an_editor_changes_anything(busy_desk, visitor, user, status):
     before, person = busy_desk.everything(), visitor(busy_desk, user)
     token = hmac.new(b"a secret", f"caseward form of {user}".encode(), "sha256").hexdigest()
     for path in routes("POST"):
-        answer = person.post(path, data={"token": token, "version": 1})
+        answer = person.post(path, data={"token": token, "version": 1, "scenario": "rush"})
         assert answer.status_code == status, path
         assert "did not come from" not in answer.text
     assert busy_desk.everything() == before
@@ -74,8 +74,10 @@ def test_an_incident_or_a_batch_is_reached_only_through_its_own_process(busy_des
     busy_desk.configure(**SETTINGS, name="other")
     assert "has no incident 1" in operator.text("other/incidents/1", 404)
     for path in routes("POST"):
-        answer = operator.post(path.replace("tickets", "other"), data={"token": token, "version": 1})
-        assert answer.status_code in (404, 409), path
+        answer = operator.post(
+            path.replace("tickets", "other"), data={"token": token, "version": 1, "scenario": "rush"}
+        )
+        assert answer.status_code == 409, path
     assert busy_desk.query("SELECT * FROM incidents, batches") == before
 
 

@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from caseward.pages.charts import label
 from caseward.steps.alerts import failed_task
 from caseward.store import outbox
 from caseward.store.cases import list_open_cases
+from caseward.store.identifications import latest_ranking
 from tests.builders import day
 from tests.desk import LEARNING, tickets
-from tests.pages.conftest import FORMULA, MARKUP, SETTINGS
+from tests.pages.conftest import FORMULA, MARKUP, RUSH, SETTINGS
 
 PAGES = ["", "tickets", "tickets/cases", "tickets/models", "tickets/quality"]
 
@@ -63,7 +65,7 @@ def test_the_overview_names_whatever_needs_attention(busy_desk, visitor):
         "2 of 2 processes need attention",
         "payroll.yaml",
         "The task ingest failed: The disk is full.",
-        "may be paused or stuck",
+        "the next should have ended",
         "Drift since",
         "A delivery was held",
         f"Version {busy_desk.status['model']}",
@@ -87,7 +89,7 @@ def test_the_process_page_charts_the_stored_accuracy_and_explains_the_decision(b
     for name in ("measured", "estimated"):
         stored = busy_desk.query(f"SELECT {name} FROM report_accuracy WHERE {name} IS NOT NULL ORDER BY day")
         assert lines[name.capitalize()] == [value for (value,) in stored] != []
-    assert {"v2", "drift"} <= {mark["text"] for mark in accuracy["layout"]["annotations"]}
+    assert {"v2", label(RUSH)} <= {mark["text"] for mark in accuracy["layout"]["annotations"]}
     assert forecast["data"][0]["y"][-1] == busy_desk.status["forecast"][-1]["expected"]
     text = html.unescape(operator.text("tickets"))
     assert all(verdict["summary"] in text for verdict in busy_desk.status["verdicts"])
@@ -98,12 +100,33 @@ def test_an_incident_shows_what_moved_and_is_acknowledged_by_name(busy_desk, vis
     text = html.unescape(operator.text("tickets/incidents/1"))
     assert f"Review {MARKUP} appeared" in text
     assert "Working vanished" in text
-    assert [bars["name"] for bars in charts_in(operator.get("tickets/incidents/1"))[0]["data"]] == [
+    assert [bars["name"] for bars in charts_in(operator.get("tickets/incidents/1"))[-1]["data"]] == [
         "Training",
         "Recent",
     ]
     assert "acknowledged by operator" in operator.submit("tickets/incidents/1/acknowledge").text
     assert busy_desk.query("SELECT acknowledged_by FROM incidents WHERE id = 1") == [("operator",)]
+
+
+def test_each_scenario_is_drawn_over_what_was_seen(busy_desk, visitor):
+    operator, ranking = visitor(busy_desk), busy_desk.read(latest_ranking, 1)
+    assert f"identified as {RUSH}" in html.unescape(operator.text("tickets/incidents/1"))
+    [expected] = ranking.entry(RUSH)["expectations"]
+    chart = charts_in(operator.get("tickets/incidents/1"))[0]
+    drawn = [trace["x"][0] for trace in chart["data"]]
+    assert drawn == [expected["before"], expected["after"], pytest.approx(0.9), pytest.approx(0.2)]
+
+
+def test_a_response_is_undone_and_a_scenario_confirmed_or_rejected_by_name(busy_desk, visitor):
+    operator = visitor(busy_desk)
+    assert "Undo the response" in operator.text("tickets/incidents/1")
+    assert "Undo the response" not in operator.submit("tickets/responses/1/undo").raise_for_status().text
+    assert busy_desk.query("SELECT state, undone_by FROM responses") == [("undone", "operator")]
+    for verb, confirmed in (("confirm", True), ("reject", False)):
+        operator.submit(f"tickets/incidents/1/{verb}", scenario=RUSH).raise_for_status()
+        assert busy_desk.query("SELECT confirmed, actor FROM occurrences") == [(confirmed, "operator")]
+        for path in ("", "tickets", "tickets/incidents/1"):
+            assert ("identified as rush" in operator.get(path).text.split("Latest alerts")[0]) == confirmed
 
 
 def test_a_silence_says_what_to_check(busy_desk, visitor):
@@ -181,7 +204,7 @@ def test_text_from_the_log_stays_text(busy_desk, visitor):
         answer = operator.get(path).raise_for_status()
         assert "<img" not in answer.text
         labels += [
-            text for chart in charts_in(answer) for text in chart["layout"]["xaxis"].get("ticktext", [])
+            text for chart in charts_in(answer) for text in chart["layout"]["yaxis"].get("ticktext", [])
         ]
     assert any("&lt;img" in text for text in labels)
     assert not any("<" in text.replace("<br>", "") for text in labels)

@@ -1,4 +1,4 @@
-"""What a person can do. Each calls the step that the command of the same name calls."""
+"""What a person can do. Each is one step, with the name of the user who asked for it."""
 
 from datetime import UTC, datetime
 from typing import Annotated
@@ -8,11 +8,11 @@ from fastapi.responses import RedirectResponse
 from starlette.background import BackgroundTask
 
 from caseward.pages.visit import Editor, ProcessVisit
-from caseward.steps import delivery, deployments
-from caseward.store import incidents
+from caseward.steps import delivery, deployments, incidents, responding
 
 # A form names its version, so that sending it twice does not go back two.
 Version = Annotated[int, Form()]
+Scenario = Annotated[str, Form()]
 router = APIRouter()
 
 
@@ -46,9 +46,30 @@ def release(visit: Editor, number: int) -> Response:
 
 @router.post("/{name}/incidents/{number}/acknowledge")
 def acknowledge(visit: Editor, number: int) -> Response:
-    with visit.host.open_store() as store, store.beside(visit.process.name) as tx:
-        incidents.acknowledge(tx, number, visit.user.get_name(), datetime.now(UTC))
+    with visit.host.open_store() as store:
+        incidents.acknowledge(store, visit.process, number, visit.user.get_name(), datetime.now(UTC))
     return _back(visit, f"incidents/{number}", "acknowledge")
+
+
+@router.post("/{name}/incidents/{number}/confirm")
+def confirm(visit: Editor, number: int, scenario: Scenario) -> Response:
+    with visit.host.open_store() as store:
+        responding.confirm(store, visit.process, scenario, visit.user.get_name(), datetime.now(UTC), number)
+    return _back(visit, f"incidents/{number}", "confirm")
+
+
+@router.post("/{name}/incidents/{number}/reject")
+def reject(visit: Editor, number: int, scenario: Scenario) -> Response:
+    with visit.host.open_store() as store:
+        responding.reject(store, visit.process, scenario, visit.user.get_name(), datetime.now(UTC), number)
+    return _back(visit, f"incidents/{number}", "reject")
+
+
+@router.post("/{name}/responses/{number}/undo")
+def undo(visit: Editor, number: int) -> Response:
+    with visit.host.open_store() as store:
+        response = responding.undo(store, visit.process, number, visit.user.get_name(), datetime.now(UTC))
+    return _back(visit, f"incidents/{response.incident_id}", "undo")
 
 
 def _back(visit: ProcessVisit, page: str, done: str) -> Response:

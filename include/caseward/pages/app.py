@@ -14,6 +14,7 @@ from caseward.pages.host import Host
 from caseward.pages.visit import airflow_of, logged_in, page
 
 # Plotly fills an empty <style> element by script, and this is the hash of nothing.
+# The style sheet for its maps, which no page draws, stays refused.
 EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 HEADERS = {
     "Content-Security-Policy": (

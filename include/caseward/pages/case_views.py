@@ -18,7 +18,7 @@ from caseward.store.at_risk import Group, Order, Search
 TREND, MOST_ROWS = 14, 500
 CSV_COLUMNS = (
     *("case", "prediction", "predicted", "low", "high", "certain", "reasons"),
-    *("last_activity", "last_event_at", "started_at", "model", "as_of"),
+    *("last_activity", "last_event_at", "started_at"),
 )
 # PostgreSQL's text cannot hold a NUL.
 Text = Annotated[str, Query(pattern=r"^[^\x00]*$")]
@@ -45,7 +45,7 @@ def cases(visit: Reader, search: Wanted, page: PageNumber = 1) -> Response:
             search=search,
             counts=counts,
             rows=rows,
-            trends=at_risk.latest_values(tx, [row["case"] for row in rows], TREND),
+            trends=at_risk.trends(tx, [row["case"] for row in rows], TREND),
             paging=Paging(page, counts[search.group], asdict(search)),
         )
 

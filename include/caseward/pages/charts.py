@@ -2,14 +2,15 @@
 
 import html
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 from caseward.indicators.aggregate import PeriodFigure
 from caseward.indicators.protocol import Task
-from caseward.monitoring.incidents import Incident
-from caseward.pages.rendering import day
+from caseward.pages.rendering import period
+from caseward.process.predict import Period
 from caseward.store.connection import Row
 
 Chart = dict[str, Any]
@@ -22,7 +23,8 @@ def label(text: str) -> str:
     return "<br>".join(html.escape(line, quote=False) for line in lines)
 
 
-def accuracy(series: Sequence[Row], deployments: Iterable[Row], incidents: Iterable[Incident]) -> Chart:
+def accuracy(series: Sequence[Row], deployments: Iterable[Row], changes: Iterable[tuple[date, str]]) -> Chart:
+    """`changes` says when each incident began, and what it was."""
     measured = [row for row in series if row["measured"] is not None]
     estimated = [row for row in series if row["estimated"] is not None]
     first = series[0]["day"]
@@ -34,9 +36,9 @@ def accuracy(series: Sequence[Row], deployments: Iterable[Row], incidents: Itera
     versions = {row["as_of"].date(): row["version"] for row in reversed(list(deployments))}
     marks = [_mark(at, f"v{version}", "--muted", 0) for at, version in versions.items() if at >= first]
     marks += [
-        _mark(each.since.date(), label(each.kind), "--warning", 1 + place % 2)
-        for place, each in enumerate(incidents)
-        if each.since.date() >= first
+        _mark(at, label(text), "--warning", 1 + place % 3)
+        for place, (at, text) in enumerate(changes)
+        if at >= first
     ]
     return _chart(
         traces,
@@ -48,17 +50,18 @@ def accuracy(series: Sequence[Row], deployments: Iterable[Row], incidents: Itera
     )
 
 
-def forecast(figures: Sequence[PeriodFigure], task: Task) -> Chart:
+def forecast(figures: Sequence[PeriodFigure], task: Task, per: Period) -> Chart:
     bars = {
         "type": "bar",
-        "x": [day(each.start) for each in figures],
+        "x": [period(each.start, per) for each in figures],
         "y": [each.expected for each in figures],
         "marker": {"color": ["--plain" if each.decided == each.cases else "--accent" for each in figures]},
         "error_y": {
             "array": [each.high - each.expected for each in figures],
             "arrayminus": [each.expected - each.low for each in figures],
             "color": "--text",
-            "thickness": 1,
+            "thickness": 1.5,
+            "width": 0,
         },
         "hoverinfo": "x+y",
     }
@@ -79,17 +82,70 @@ def predictions(rows: Sequence[Row], task: Task) -> Chart:
 
 def distributions(labels: Sequence[str], training: Sequence[float], recent: Sequence[float]) -> Chart:
     # By position, since two long labels may be cut to the same text.
-    places = list(range(len(labels)))
+    places, names = list(range(len(labels))), [label(text) for text in labels]
     bars = [
-        {"type": "bar", "name": name, "x": places, "y": shares, "marker": {"color": colour}}
+        {"type": "bar", "name": name, "x": shares, "y": places, "marker": {"color": colour}}
         for name, shares, colour in (("Training", training, "--plain"), ("Recent", recent, "--accent"))
     ]
     return _chart(
-        [bar | {"hoverinfo": "y+name"} for bar in bars],
-        xaxis={"tickvals": places, "ticktext": [label(text) for text in labels]},
-        yaxis={"tickformat": ".0%"},
+        [bar | {"orientation": "h", "hoverinfo": "x+name"} for bar in bars],
+        xaxis={"tickformat": ".0%", "showgrid": True, "gridcolor": "--line"},
+        yaxis={"tickvals": places, "ticktext": names, "autorange": "reversed", "showgrid": False},
         bargap=0.3,
+        margin={"t": 0, "r": 12, "b": 8, "l": 8},
+        height=90 + len(names) * (26 + 14 * max(name.count("<br>") for name in names)),
     )
+
+
+def expectations(by_scenario: Mapping[str, Row], leader: str | None) -> Chart:
+    """One statistic: as it was, as it is, and as each scenario expects it. A mean has histograms too."""
+    seen = next(iter(by_scenario.values()))
+    rows = [("Training", seen["before"], Row(), "--plain"), ("Recent", seen["after"], Row(), "--accent")]
+    rows += [
+        (name, each["centre"], each, "--second" if name == leader else "--muted")
+        for name, each in by_scenario.items()
+    ]
+    traces = [
+        {"x": [value], "y": [-place], "mode": "markers", "marker": {"size": 10, "color": colour}}
+        | {"hoverinfo": "x"}
+        | (_reach(expected, colour) if expected else {})
+        for place, (_, value, expected, colour) in enumerate(rows)
+    ]
+    across = {"y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
+    now = {"type": "line", "x0": seen["after"], "x1": seen["after"]}
+    shapes = [across | now | {"line": {"color": "--accent", "width": 1, "dash": "dot"}}]
+    shapes += [
+        across
+        | {"type": "rect", "x0": each["low"], "x1": each["high"], "line": {"width": 0}}
+        | {"fillcolor": colour, "opacity": 0.1}
+        for _, _, each, colour in rows
+        if each
+    ]
+    names = {
+        "tickvals": [-place for place in range(len(rows))],
+        "ticktext": [label(name) for name, *_ in rows],
+        "range": [0.5 - len(rows), 0.5],
+        "showgrid": False,
+    }
+    numbers = {"tickformat": ".0%"} if seen["statistic"] == "share" else {"hoverformat": ".3~g"}
+    layout: Chart = {"xaxis": numbers, "yaxis": names, "shapes": shapes, "showlegend": False}
+    # Two or three bars say no more than their mean, and would squeeze the estimates.
+    if seen["statistic"] == "mean" and len(seen["recent"]) > 3:
+        traces += [_histogram(seen, "training", "--plain"), _histogram(seen, "recent", "--accent")]
+        names["domain"], numbers["anchor"] = [0.5, 1], "y2"
+        layout |= {"yaxis2": {"domain": [0, 0.45], "visible": False, "fixedrange": True}, "bargap": 0.15}
+    return _chart(traces, **layout)
+
+
+def _reach(expected: Row, colour: str) -> Chart:
+    above, below = expected["high"] - expected["centre"], expected["centre"] - expected["low"]
+    return {"error_x": {"array": [above], "arrayminus": [below], "color": colour, "thickness": 2}}
+
+
+def _histogram(seen: Row, sample: str, colour: str) -> Chart:
+    middles = [(left + right) / 2 for left, right in pairwise(seen["edges"])]
+    bars = {"type": "bar", "x": middles, "y": seen[sample], "yaxis": "y2", "marker": {"color": colour}}
+    return bars | {"hovertemplate": f"%{{y:.0%}} of the {sample} cases<extra></extra>"}
 
 
 def _chart(traces: list[Chart], **layout: Any) -> Chart:
@@ -110,6 +166,7 @@ def _mark(at: date, text: str, colour: str, row: int) -> tuple[Chart, Chart]:
     """A vertical line, and its label above the chart or in one of the rows at its foot."""
     x, line = at.isoformat(), {"color": colour, "width": 1, "dash": "dash" if row else "solid"}
     shape = {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
-    place = {"y": 0, "yshift": 18 * row - 14, "xanchor": "right"} if row else {"y": 1}
+    place = {"y": 0, "yshift": 18 * row - 14, "xanchor": "right", "xshift": -2} if row else {"y": 1}
     note = {"x": x, "yref": "paper", "yanchor": "bottom", "showarrow": False, "font": {"color": colour}}
+    note["bgcolor"] = "--card"
     return shape | {"layer": "below"}, note | place | {"text": text}

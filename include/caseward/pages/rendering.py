@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from caseward.learning.metrics import LOWER_IS_BETTER
 from caseward.pages import icon
 from caseward.pages.assets import address_of
+from caseward.process.predict import Period
 
 SCORES = {
     "f1": "F1",
@@ -40,6 +41,11 @@ def day(time: date | str) -> str:
     return f"{time.day} {time:%b %Y}"
 
 
+def period(start: date, per: Period) -> str:
+    quarter = f"Q{(start.month + 2) // 3} {start.year}"
+    return {"week": f"{start.day} {start:%b}", "month": f"{start:%B %Y}", "quarter": quarter}[per]
+
+
 def minute(time: datetime) -> str:
     time = time.astimezone(UTC)
     return f"{day(time)}, {time:%H:%M} UTC"
@@ -66,7 +72,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters |= {each.__name__: each for each in (count, percent, day, minute, ago, sentence)}
+TEMPLATES.filters |= {each.__name__: each for each in (count, percent, day, period, minute, ago, sentence)}
 TEMPLATES.globals |= {
     "address_of": address_of,
     "icon": icon,

@@ -15,7 +15,7 @@ from caseward.store import accuracy, batches, checks, incidents, recent, registr
 from caseward.store.connection import Transaction
 
 CHARTED = timedelta(days=365)
-FORECAST_PERIODS = {"week": 8, "month": 4, "quarter": 2}
+FORECAST_PERIODS = {"week": 8, "month": 3, "quarter": 2}
 router = APIRouter()
 
 
@@ -34,17 +34,19 @@ def overview(visit: LoggedIn) -> Response:
 def process(visit: Reader) -> Response:
     with visit.reading() as tx:
         state = health(tx, visit.process, datetime.now(UTC))
-        figures = forecast(tx, visit.process, FORECAST_PERIODS[visit.process.predict.aggregate.per])
+        per = visit.process.predict.aggregate.per
+        figures = forecast(tx, visit.process, FORECAST_PERIODS[per])
         return visit.page(
             "process",
             health=state,
             metric=HEADLINE[state.task],
             accuracy=accuracy_chart(tx),
             figures=figures,
-            forecast=charts.forecast(figures, state.task),
+            forecast=charts.forecast(figures, state.task, per),
             check=checks.latest_check(tx),
             retraining=recent.retraining(tx),
             incidents=incidents.list_incidents(tx, PAGE),
+            scenarios=recent.scenarios(tx),
             alerts=recent.alerts(tx, 8),
         )
 
@@ -86,4 +88,8 @@ def quality(visit: Reader, batch: int | None = None, page: PageNumber = 1) -> Re
 def accuracy_chart(tx: Transaction) -> charts.Chart | None:
     if not (tx.state.clock and (series := accuracy.series(tx, (tx.clock - CHARTED).date()))):
         return None
-    return charts.accuracy(series, recent.deployments(tx, CHARTED.days), incidents.list_incidents(tx, PAGE))
+    names = recent.scenarios(tx)
+    changes = [
+        (each.since.date(), names.get(each.id, each.kind)) for each in incidents.list_incidents(tx, PAGE)
+    ]
+    return charts.accuracy(series, recent.deployments(tx, CHARTED.days), changes)

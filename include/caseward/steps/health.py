@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from croniter import croniter
-
 from caseward.alerts.alert import Severity
 from caseward.indicators import indicator_for
 from caseward.indicators.protocol import Task
 from caseward.monitoring.incidents import Incident
 from caseward.process import Process
-from caseward.store import arrivals, at_risk, batches, incidents, outbox, recent, registry
+from caseward.steps.status import stoppages
+from caseward.store import arrivals, at_risk, batches, incidents, outbox, recent, registry, responses
 from caseward.store.connection import Row, Transaction
 from caseward.store.registry import Deployment
 
 Level = Literal["critical", "warning", "waiting", "info", "healthy"]
 LEVELS: tuple[Level, ...] = ("critical", "warning", "waiting", "info", "healthy")
-CRON = {"@quarterly": "0 0 1 */3 *", "@once": None}
 
 
 @dataclass(frozen=True)
@@ -68,11 +66,11 @@ def health(tx: Transaction, process: Process, now: datetime) -> Health:
 def _concerns(tx: Transaction, process: Process, now: datetime) -> Iterator[Concern]:
     if failure := recent.failure_since_last_run(tx):
         yield Concern("critical", "runs", f"{failure['title']}: {failure['details'][0]}")
-    if tx.state.clock and is_overdue(process.schedule, tx.clock, now):
-        text = f"the last run was for {tx.clock:%Y-%m-%d %H:%M} UTC; the daily DAG may be paused or stuck"
-        yield Concern("critical", "runs", text)
+    if tx.state.clock:
+        yield from (Concern("critical", "runs", text) for text in stoppages(tx, process, now))
+    scenarios = recent.scenarios(tx)
     for incident in incidents.open_incidents(tx).values():
-        yield Concern(incident.severity, "incident", incident.title, incident)
+        yield _of_incident(tx, incident, scenarios.get(incident.id))
     if held := batches.count_refused(tx):
         subject = "a delivery was" if held == 1 else f"{held:,} deliveries were"
         yield Concern("warning", "batches", f"{subject} held, so events are missing")
@@ -81,10 +79,10 @@ def _concerns(tx: Transaction, process: Process, now: datetime) -> Iterator[Conc
         yield Concern("critical", "slack", f"alerts are not reaching anyone; {waiting:,} unsent. {problem}")
 
 
-def is_overdue(schedule: str | None, last_run: datetime, now: datetime) -> bool:
-    """Whether two runs have come due since the last. One may simply be under way."""
-    if not (cron := schedule and CRON.get(schedule, schedule)):
-        return False
-    due = croniter(cron, last_run)
-    due.get_next(datetime)
-    return due.get_next(datetime) < now
+def _of_incident(tx: Transaction, incident: Incident, scenario: str | None) -> Concern:
+    """A scenario can make a drift graver or harmless, and the incident's latest alert knows which."""
+    severity = recent.alerted_severity(tx, incident.id) or incident.severity
+    text = f"drift since {incident.since:%Y-%m-%d}, identified as {scenario}" if scenario else incident.title
+    if any(each.incident_id == incident.id for each in responses.in_state(tx, "waiting")):
+        severity, text = min(severity, "warning", key=LEVELS.index), f"{text}; the response awaits approval"
+    return Concern(severity, "incident", text, incident)

@@ -20,8 +20,15 @@ ORDERS: dict[Order, str] = {
     "idle": "last_event_at, case_id",
     "case": "case_id",
 }
-FOUND = """FROM report_open_cases WHERE process = %(name)s AND (%(text)s = ''
-    OR strpos(lower(concat_ws(E'\\n', case_id, last_activity, reasons ->> 0, reasons ->> 1, reasons ->> 2)
+# The rows of report_open_cases. Told the scoring's id, the planner reads no other day's predictions.
+FOUND = """FROM (
+    SELECT c.case_id, c.started_at, c.last_event_at, c.last_activity, c.outcome IS NOT NULL AS certain,
+        coalesce(c.outcome::integer, r.value) AS prediction, r.low, r.high,
+        coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, coalesce(r.reasons, '[]') AS reasons
+    FROM cases c LEFT JOIN predictions r ON r.scoring_id = %(scoring)s AND r.case_id = c.case_id
+    WHERE c.process_id = %(process)s AND c.completed_at IS NULL
+) open_cases WHERE (%(text)s = '' OR strpos(
+    lower(concat_ws(E'\\n', case_id, last_activity, reasons ->> 0, reasons ->> 1, reasons ->> 2)
         COLLATE "default"), lower(%(text)s)) > 0)"""
 SCORINGS = "SELECT * FROM scorings WHERE process_id = %(process)s AND question = %(question)s"
 
@@ -36,33 +43,36 @@ class Search:
 
 def count_groups(tx: Transaction, text: str = "") -> dict[Group, int]:
     counts = ", ".join(f'count(*) FILTER (WHERE {rule}) AS "{group}"' for group, rule in GROUPS.items())
-    [row] = tx.rows(f"SELECT {counts} {FOUND}", name=tx.state.name, text=text)
+    [row] = tx.rows(f"SELECT {counts} {FOUND}", scoring=_latest_scoring(tx), text=text)
     return {group: row[group] for group in GROUPS}
 
 
 def find_cases(tx: Transaction, search: Search, limit: int | None = None, offset: int = 0) -> list[Row]:
     return tx.rows(
-        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
+        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, reasons,
             last_activity, last_event_at, started_at
         {FOUND} AND {GROUPS[search.group]}
         ORDER BY {ORDERS[search.order]} LIMIT %(limit)s OFFSET %(offset)s""",
-        name=tx.state.name,
+        scoring=_latest_scoring(tx),
         text=search.text,
         limit=limit,
         offset=offset,
     )
 
 
-def latest_values(tx: Transaction, case_ids: Sequence[str], scorings: int) -> dict[str, list[float]]:
-    """Per case, what the latest scorings predicted, the oldest first."""
+def trends(tx: Transaction, case_ids: Sequence[str], runs: int) -> dict[str, list[float]]:
+    """Per case, what the latest runs predicted, the oldest first. One prediction is no trend."""
     rows = tx.rows(
         f"""SELECT wanted.id, array_agg(r.value ORDER BY s.id) AS values
-        FROM unnest(%(cases)s::text[]) AS wanted (id), ({SCORINGS} ORDER BY id DESC LIMIT %(scorings)s) s,
-            LATERAL (SELECT value FROM predictions WHERE scoring_id = s.id AND case_id = wanted.id OFFSET 0) r
-        GROUP BY wanted.id""",
+        FROM unnest(%(cases)s::text[]) AS wanted (id), (
+            SELECT max(id) AS id FROM ({SCORINGS}) own GROUP BY as_of ORDER BY as_of DESC LIMIT %(runs)s
+        ) s, LATERAL (
+            SELECT value FROM predictions WHERE scoring_id = s.id AND case_id = wanted.id OFFSET 0
+        ) r
+        GROUP BY wanted.id HAVING count(*) > 1""",
         cases=list(case_ids),
         question=tx.state.question,
-        scorings=scorings,
+        runs=runs,
     )
     return {row["id"]: row["values"] for row in rows}
 
@@ -95,3 +105,7 @@ def events_of(tx: Transaction, case_id: str, limit: int) -> list[Row]:
         clock=tx.clock,
         limit=limit,
     )
+
+
+def _latest_scoring(tx: Transaction) -> int | None:
+    return tx.value(f"SELECT max(id) FROM ({SCORINGS}) s", question=tx.state.question)

@@ -1,5 +1,6 @@
 """What lately happened to a process, the latest first."""
 
+from caseward.alerts.alert import Severity
 from caseward.store.connection import Row, Transaction
 
 
@@ -31,6 +32,25 @@ def opening_details(tx: Transaction, incident_id: int) -> list[str]:
     sql = """SELECT details FROM alerts WHERE process_id = %(process)s AND incident_id = %(id)s
         ORDER BY id LIMIT 1"""
     return tx.value(sql, id=incident_id) or []
+
+
+def alerted_severity(tx: Transaction, incident_id: int | None) -> Severity | None:
+    sql = """SELECT severity FROM alerts WHERE process_id = %(process)s AND incident_id = %(id)s
+        ORDER BY id DESC LIMIT 1"""
+    return tx.value(sql, id=incident_id)
+
+
+def scenarios(tx: Transaction) -> dict[int | None, str]:
+    """By incident, the scenario that explains it, unless a person has rejected that."""
+    rows = tx.rows(
+        """SELECT i.id, latest.scenario FROM incidents i, LATERAL (
+            SELECT scenario FROM identifications WHERE incident_id = i.id ORDER BY id DESC LIMIT 1
+        ) latest
+        WHERE process_id = %(process)s AND scenario IS NOT NULL AND NOT EXISTS (
+            SELECT FROM occurrences WHERE incident_id = i.id AND scenario = latest.scenario AND NOT confirmed
+        )"""
+    )
+    return {row["id"]: row["scenario"] for row in rows}
 
 
 def failure_since_last_run(tx: Transaction) -> Row | None:

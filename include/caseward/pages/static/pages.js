@@ -11,6 +11,7 @@ function followTheme() {
 }
 
 function draw(element) {
+  if (element.closest("details:not([open])")) return;
   const style = getComputedStyle(root);
   const colour = (name) => style.getPropertyValue(name);
   const chart = JSON.parse(element.dataset.chart, (key, value) => {
@@ -30,6 +31,7 @@ function draw(element) {
     xaxis: { ...axis, showgrid: false, linecolor: colour("--line"), ...chart.layout.xaxis },
     yaxis: { ...axis, gridcolor: colour("--line"), nticks: 6, ...chart.layout.yaxis },
   };
+  if (layout.height) element.style.height = `${layout.height}px`;
   Plotly.react(element, chart.data, layout, { displayModeBar: false, responsive: true });
 }
 
@@ -43,6 +45,7 @@ addEventListener("click", (event) => {
 });
 
 followTheme();
+addEventListener("toggle", (event) => event.target.querySelectorAll("[data-chart]").forEach(draw), true);
 addEventListener("DOMContentLoaded", followTheme);
 addEventListener("storage", (event) => event.key === "theme" && followTheme());
 system.addEventListener("change", followTheme);

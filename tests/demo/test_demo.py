@@ -1,0 +1,184 @@
+"""One run of `caseward demo`, used through a browser as a person would. The tests go in order."""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from caseward.demo.airflow_client import AirflowClient
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[2]
+PATIENCE = 180_000
+"""In milliseconds, for a busy machine."""
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if path := shutil.which("chromium") or shutil.which("chromium-browser"):
+        return path
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    home, processes = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("demo") / "processes"
+    shutil.copytree(ROOT / "include/processes", processes, ignore=shutil.ignore_patterns("inbox"))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("CASEWARD_")}
+    variables |= {"CASEWARD_HOME": str(home), "CASEWARD_PROCESSES": str(processes)}
+    command = [Path(sys.executable).with_name("caseward"), "demo", "--port", str(port)]
+    with subprocess.Popen(command, cwd=ROOT, env=variables, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            said = ""
+            while "Serving until Ctrl-C" not in said:
+                line = process.stdout.readline()
+                assert line, said
+                said += line
+            address, user, password = re.search(
+                r"Airflow: (\S+) +user: (\S+) +password: (\S+)", said
+            ).groups()
+            client = AirflowClient(address, user, password, lambda: None)
+            with closing(client.http):
+                client.log_in()
+                login = {"username": user, "password": password}
+                yield SimpleNamespace(
+                    process=process, home=home, said=said, address=address, login=login, client=client
+                )
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def page(chromium, demo):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(base_url=demo.address)
+        page.set_default_timeout(PATIENCE)
+        expect.set_options(timeout=PATIENCE)
+        page.requested, page.complaints = [], []
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.on("console", lambda message: message.type == "error" and page.complaints.append(message.text))
+        page.on("pageerror", lambda error: page.complaints.append(str(error)))
+        yield page
+
+
+def programs_of(demo):
+    """Its descendants, and PostgreSQL, which detaches itself but works in the demo's home."""
+    detached = psutil.process_iter(["cwd"])
+    return psutil.Process(demo.process.pid).children(recursive=True) + [
+        each for each in detached if Path(each.info["cwd"] or "").is_relative_to(demo.home)
+    ]
+
+
+def open_in_airflow(page):
+    page.goto("/")
+    page.get_by_role("link", name="Caseward", exact=True).click()
+    return page.frame_locator("iframe")
+
+
+def test_it_runs_its_dags_green_and_says_that_its_data_is_simulated(demo):
+    assert "simulated" in demo.said
+    assert demo.client.import_errors() == {}
+    for kind in ("daily", "retrain"):
+        assert f"caseward_service_desk_{kind} is green" in demo.said
+        states = {run["state"] for run in demo.client.runs(f"caseward_service_desk_{kind}")}
+        assert "success" in states and "failed" not in states
+
+
+def test_it_listens_on_loopback_only(demo):
+    listeners = set()
+    for program in programs_of(demo):
+        with suppress(psutil.NoSuchProcess):
+            listeners |= {each.laddr.ip for each in program.net_connections() if each.status == "LISTEN"}
+    assert listeners == {"127.0.0.1"}
+
+
+def test_an_alert_s_link_leads_through_the_login_to_the_page(demo, page):
+    page.goto("/caseward/service_desk")
+    assert "/auth/login" in page.url
+    for field, value in demo.login.items():
+        page.fill(f"[name={field}]", value)
+    page.click("[type=submit]")
+    expect(page.locator("h1")).to_have_text("service_desk")
+    assert page.url == f"{demo.address}/caseward/service_desk"
+
+
+def test_every_page_opens_and_draws_within_its_security_policy(page):
+    page.goto("/caseward/")
+    page.complaints.clear()
+    page.get_by_role("link", name="service_desk").click()
+    expect(page.locator(".chart").first.locator(".scatterlayer .trace")).to_have_count(4)
+    page.locator("a[href*='/incidents/']").first.click()
+    expect(page.locator(".chart .point").first).to_be_attached()
+    for tab, heading in {"Models": "is live", "Data quality": "held", "Cases at risk": "at risk"}.items():
+        page.get_by_role("link", name=tab).first.click()
+        expect(page.locator("h1")).to_contain_text(heading)
+    case = page.locator("td a").first.inner_text()
+    page.get_by_role("searchbox").fill(case)
+    page.get_by_role("button", name="Search").click()
+    expect(page.locator("h1")).to_contain_text("1 open case matches")
+    page.get_by_role("link", name=case).click()
+    expect(page.locator("h1")).to_have_text(f"Case {case}")
+    # The policy refuses the style sheet of Plotly's maps.
+    assert ["inline style" in text for text in set(page.complaints)] in ([], [True]), page.complaints
+
+
+def test_an_approval_is_answered_from_its_incident(demo, page):
+    frame = open_in_airflow(page)
+    frame.locator(".notice", has_text="awaits approval").get_by_role("link").click()
+    answer = frame.get_by_role("link", name="Answer in Airflow")
+    dag = answer.get_attribute("href").split("/")[2]
+    incident = page.frames[1].url
+    answer.click()
+    page.get_by_role("button", name="Approve").click()
+    [run] = demo.client.runs(dag)
+    demo.client.wait_for_run(dag, run["dag_run_id"])
+    page.goto(incident)
+    expect(page.locator("main")).to_contain_text("Approved by admin")
+
+
+def test_in_airflow_s_frame_a_model_is_rolled_back_and_the_cases_are_downloaded(page):
+    frame = open_in_airflow(page)
+    frame.get_by_role("link", name="service_desk").click()
+    frame.get_by_role("link", name="Models").click()
+    button = frame.get_by_role("button", name="Roll back to version")
+    version = button.inner_text().split()[-1]
+    button.click()
+    frame.get_by_role("button", name="Yes, go ahead").click()
+    expect(frame.locator("h1")).to_have_text(f"Version {version} is live")
+    expect(frame.locator(".lead")).to_contain_text("by admin")
+
+    frame.get_by_role("link", name="Cases at risk").click()
+    with page.expect_download() as download:
+        frame.get_by_role("link", name="Download CSV").click()
+    assert Path(download.value.path()).read_text("utf-8-sig").startswith("case,prediction")
+
+    for theme in ("dark", "light"):
+        page.evaluate("theme => localStorage.setItem('theme', theme)", theme)
+        expect(frame.locator("html")).to_have_css("color-scheme", theme)
+
+
+def test_the_browser_has_asked_no_other_host(demo, page):
+    own = (f"{demo.address}/", "data:", "blob:")
+    assert any("plotly.js" in url for url in page.requested)
+    assert [url for url in page.requested if not url.startswith(own)] == []
+
+
+def test_ctrl_c_stops_everything(demo):
+    programs = programs_of(demo)
+    assert len(programs) > 5
+    demo.process.send_signal(signal.SIGINT)
+    assert demo.process.wait(120) == 0
+    _, left = psutil.wait_procs(programs, timeout=5)
+    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
