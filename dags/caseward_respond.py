@@ -41,7 +41,7 @@ class ResponseApproval(ApprovalOperator):
     An answer to a response that has been settled in the meantime changes nothing.
     """
 
-    def __init__(self, process: Process, **settings: Any) -> None:
+    def __init__(self, *, process: Process, **settings: Any) -> None:
         super().__init__(subject="Respond to a scenario?", defaults=self.REJECT, **settings)
         self.process = process
 
@@ -115,7 +115,8 @@ def respond_dag(process: Process) -> None:
                 return send_alerts(store, process, *slack_settings())
 
         response = carry_out()
-        ResponseApproval(process, task_id="ask_for_approval", doc_md=getdoc(ResponseApproval)) >> response
+        runbook = getdoc(ResponseApproval)
+        ResponseApproval(process=process, task_id="ask_for_approval", doc_md=runbook) >> response
         start_retraining(response)
         response >> send_alerts()
 
