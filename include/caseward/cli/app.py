@@ -13,7 +13,9 @@ from caseward.cli import (
     erasing,
     init,
     intervening,
+    responses,
     running,
+    scenario_writing,
     scenarios,
     schema,
     viewing,
@@ -51,4 +53,9 @@ app.command()(schema.schema)
 app.command()(demo.demo)
 app.command()(add_to_airflow.add_to_airflow)
 app.add_typer(db.app, name="db")
+scenarios.app.command()(scenario_writing.check)
+scenarios.app.command()(scenario_writing.suggest)
+scenarios.app.command("confirm")(responses.confirm_scenario)
+scenarios.app.command("reject")(responses.reject_scenario)
 app.add_typer(scenarios.app, name="scenarios")
+app.add_typer(responses.app, name="responses")

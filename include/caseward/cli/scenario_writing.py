@@ -1,0 +1,96 @@
+"""Commands that help an expert write scenarios."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from caseward.cli.common import (
+    JsonOption,
+    ProcessArgument,
+    note,
+    open_store,
+    print_json,
+    process_named,
+    shown,
+)
+from caseward.errors import UserError
+
+if TYPE_CHECKING:
+    from caseward.process import Process
+    from caseward.scenarios.retrospective import Past
+
+OptionalLog = Annotated[
+    Path | None, typer.Argument(metavar="[LOG]", help="An event log. Without it, the stored cases.")
+]
+MOST_STORED_CASES = 50_000
+
+
+def check(
+    process: ProcessArgument,
+    log: OptionalLog = None,
+    cases: Annotated[int, typer.Option(min=10, help="How many cases an event will be judged on.")] = 200,
+    json: JsonOption = False,
+) -> None:
+    """Validate the scenarios, show what each prior implies, and name those that look the same."""
+    settings = process_named(process)
+    if not settings.described:
+        raise UserError(f"{settings.name} has no scenarios; `caseward scenarios suggest` drafts some")
+
+    from caseward.scenarios.checking import review
+    from caseward.scenarios.terms import Terms
+    from caseward.steps.drift import drift_tables
+
+    terms = Terms.used_in(settings.described)
+    if log:
+        past = _past(settings, log)
+        training = past.table(past.cases, terms)
+    else:
+        with open_store() as store, store.reading(settings.name) as tx:
+            tables = drift_tables(tx, settings, terms.columns, terms.activities)
+        training = tables.training if tables else None
+    found = review(settings, training, cases)
+    if json:
+        print_json(asdict(found))
+    else:
+        for name, implied in found.implications.items():
+            print(shown(name), *(f"  {shown(line)}" for line in implied), sep="\n")
+        alike = [f"{cases:,} cases could not tell '{one}' from '{other}'" for one, other in found.confusable]
+        for warning in (*found.warnings, *alike):
+            print(f"Warning: {shown(warning)}")
+    if found.errors:
+        raise UserError("\n".join(f"{process}: {error}" for error in found.errors))
+
+
+def suggest(process: ProcessArgument, log: OptionalLog = None, json: JsonOption = False) -> None:
+    """Find past drops in accuracy, and draft a scenario for each from the features that moved."""
+    drops = list(_past(process_named(process), log).drops())
+    if json:
+        print_json([asdict(drop) for drop in drops])
+        return
+    for drop in drops:
+        print(
+            f"# In {drop.cases:,} cases from {drop.since:%Y-%m-%d} to {drop.until:%Y-%m-%d}, "
+            f"the {drop.measure} rose from {drop.before:.3g} to {drop.after:.3g}."
+        )
+        print(drop.scenario or "# No feature moved with it, so no scenario could see it coming.\n")
+    if not drops:
+        note("A model trained on the first cases would have had no clear drop in accuracy.")
+
+
+def _past(process: "Process", log: Path | None) -> "Past":
+    from caseward.cases.history import History
+    from caseward.log.reading import read_events
+    from caseward.scenarios.retrospective import Past
+    from caseward.steps.histories import feature_attributes, load_history
+    from caseward.store.cases import read_decisions
+
+    if log:
+        events = read_events(log, process.columns)
+        if events.empty:
+            raise UserError(f"{log}: it holds no events; `caseward check` shows why")
+        return Past(process, History.of(events, events["time"].max().to_pydatetime(), process.complete))
+    with open_store() as store, store.reading(process.name) as tx:
+        as_of, latest = tx.clock, read_decisions(tx)["case"].tolist()[-MOST_STORED_CASES:]
+        return Past(process, load_history(tx, process, latest, as_of, feature_attributes(process)))
