@@ -79,8 +79,11 @@ def as_markdown(text: str) -> str:
 
 def respond_dag(process: Process) -> None:
     # An approval that nobody answers must not keep the next one from being asked.
+    settings = dag_settings(process, "respond")
+    settings["max_active_runs"] = 16
+
     @dag(
-        **dag_settings(process, "respond") | {"max_active_runs": 16},
+        **settings,
         schedule=[response_due(process)],
         is_paused_upon_creation=False,
         doc_md=RUNBOOK.format(name=process.name),

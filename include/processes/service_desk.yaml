@@ -15,3 +15,5 @@ update:
   window: 1000
   triggers:
     periodic: {every: 28d}
+    accuracy: {}
+    drift: {}

@@ -16,7 +16,7 @@ say = partial(print, flush=True)
 
 
 def demo(port: Annotated[int, typer.Option(help="Airflow's port, on loopback.")] = 8080) -> None:
-    """Run the processes under a local Airflow until Ctrl-C. The example gets a simulated log."""
+    """Run the processes under a local Airflow until Ctrl-C. The examples get simulated logs."""
     from caseward.demo import story
     from caseward.demo.airflow_client import RunFailed
     from caseward.demo.local_airflow import LocalAirflow
@@ -29,21 +29,30 @@ def demo(port: Annotated[int, typer.Option(help="Airflow's port, on loopback.")]
     for mistake in mistakes.values():
         say(f"Left out: {mistake}")
 
-    say("Starting PostgreSQL and Airflow.")
-    variables = {"CASEWARD_PROCESSES": str(folder)}
+    def prepare_examples() -> None:
+        with open_store() as store:
+            for process in processes.values():
+                if story.prepare(store, process, datetime.now(UTC)):
+                    say(f"The data of {process.name} is simulated. The README shows how to use a real log.")
+
+    say("Starting PostgreSQL and Airflow, and giving the examples a few months of history.")
     airflow = LocalAirflow(
-        environment.home(), port, Path("dags"), Path("plugins"), variables, preload=story.PRELOAD
+        environment.home(),
+        port,
+        Path("dags"),
+        Path("plugins"),
+        {"CASEWARD_PROCESSES": str(folder)},
+        preload=story.PRELOAD,
+        meanwhile=prepare_examples,
     )
     with suppress(KeyboardInterrupt), airflow, open_store() as store:
         login = f"Airflow: {airflow.address}  user: {airflow.username}  password: {airflow.password}"
         say(login)
-        for process in processes.values():
-            if process.name == story.EXAMPLE:
-                say(f"The data of {process.name} is simulated. The README shows how to use a real log.")
-                story.prepare(store, process, datetime.now(UTC))
+        for today in [story.Today(airflow.client, store, process) for process in processes.values()]:
             try:
-                story.run_today(airflow.client, store, process, lambda line: say(shown(line)))
+                today.follow(lambda line: say(shown(line)))
             except RunFailed as failure:
                 say(failure)
+        say(f"Health, incidents and cases at risk: {airflow.address}/caseward/")
         say(f"{login}\nServing until Ctrl-C, which stops everything.")
         airflow.serve()

@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from importlib import metadata
 from pathlib import Path
@@ -31,6 +31,7 @@ class LocalAirflow:
     `home` is CASEWARD_HOME. `environment` reaches every service and task, and overrules any setting.
     `users` gives further logins a role each: viewer, user, op or admin. The modules in `preload` are
     imported once by the scheduler, from which tasks are forked, instead of once by every task.
+    `meanwhile` is called while the services start.
     """
 
     username = "admin"
@@ -45,6 +46,7 @@ class LocalAirflow:
         *,
         users: Mapping[str, str] | None = None,
         preload: Sequence[str] = (),
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
         self.home = home.absolute()
         self.folder = self.home / "airflow"
@@ -55,6 +57,7 @@ class LocalAirflow:
         self._environment = environment
         self._roles = {self.username: "admin", **(users or {})}
         self._preload = preload
+        self._meanwhile = meanwhile
         self._passwords_file = self.folder / "passwords.json"
         self._cleanup = ExitStack()
 
@@ -106,6 +109,7 @@ class LocalAirflow:
         self.services.start("api-server", _airflow("api-server"))
         self.services.start("scheduler", _airflow("scheduler", "--skip-serve-logs", preload=self._preload))
         self.services.start("dag-processor", _airflow("dag-processor"))
+        self._meanwhile()
         self.client = self._client(self.username)
         self.client.wait_until(self._is_healthy, f"Airflow to start; its logs are in {self.folder / 'logs'}")
         self.client.log_in()

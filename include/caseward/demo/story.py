@@ -1,61 +1,125 @@
 """What the demo shows: months of history, then today's runs under Airflow."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from caseward.demo import service_desk
+import pandas as pd
+
+from caseward.demo import churn, service_desk
 from caseward.demo.airflow_client import AirflowClient
 from caseward.process import Process
 from caseward.steps.ingest import ingest
 from caseward.steps.run import run_day
-from caseward.store import outbox, retrainings
+from caseward.store import outbox, responses, retrainings
 from caseward.store.connection import Store
 
-EXAMPLE = "service_desk"
 PRELOAD = ("caseward.steps.run", "caseward.steps.ingest", "great_expectations")
 """Tasks are forked from the scheduler, so what it has imported costs them nothing."""
 DAY = timedelta(days=1)
-HISTORY, CHANGE, LAST_RUN, FUTURE = -120 * DAY, -20 * DAY, -28 * DAY, 60 * DAY
+Say = Callable[[str], None]
 
 
-def prepare(store: Store, process: Process, now: datetime) -> None:
-    """Gives the example a past, and leaves its latest weeks in the inbox for Airflow to find."""
-    inbox = process.folder / Path(process.source.files).parent
+@dataclass(frozen=True)
+class Example:
+    """Days are counted from today. The log runs on for two months, so later runs find new events."""
+
+    simulate: Callable[[Callable[[int], datetime]], pd.DataFrame]
+    past_runs: range
+
+
+EXAMPLES = {
+    # The network team slowed down three weeks ago, and the model is still catching up.
+    "service_desk": Example(
+        lambda day: service_desk.simulate(day(-130), day(60), change=day(-24)), range(-98, -7, 2)
+    ),
+    # The shop's own campaign is past. Today's run is the first to see the competitor's.
+    "churn": Example(
+        lambda day: churn.simulate((day(-140), day(60)), [(day(-84), day(-70))], [(day(-10), day(20))]),
+        range(-100, -9, 3),
+    ),
+}
+
+
+def prepare(store: Store, process: Process, now: datetime) -> bool:
+    """Gives an example its past, and leaves the rest in the inbox. Returns whether its data is simulated."""
+    if process.name not in EXAMPLES or not process.source.files:
+        return False
+    example, inbox = EXAMPLES[process.name], process.folder / Path(process.source.files).parent
     with store.reading(process.name) as tx:
-        # Simulated tickets must never mix with a log that the user has put in their place.
-        if tx.state.clock or any(not path.name.startswith("simulated") for path in inbox.glob("*")):
-            return
-    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    log = service_desk.simulate(today + HISTORY, today + FUTURE, today + CHANGE)
-    past = log["updated_at"] <= today + LAST_RUN
-    inbox.mkdir(parents=True, exist_ok=True)
-    (inbox / "simulated-latest.csv").unlink(missing_ok=True)
-    log[past].to_csv(inbox / "simulated-history.csv", index=False)
-    ingest(store, process, today + HISTORY)
-    for weeks_before in range(8, -1, -1):
-        run_day(store, process, today + LAST_RUN - weeks_before * 7 * DAY, webhook_url=None)
+        clock = tx.state.clock
+    begun = list(inbox.glob("simulated-history-*.csv"))
+    # Simulated cases must never mix with a log that the user has put in their place.
+    if (clock and not begun) or any(not path.name.startswith("simulated") for path in inbox.glob("*")):
+        return False
+    if clock and (inbox / "simulated-latest.csv").exists():
+        return True
+
+    # A start that was interrupted goes on with the log of its own day.
+    date = begun[0].stem.removeprefix("simulated-history-") if clock else f"{now:%Y-%m-%d}"
+    today = datetime.fromisoformat(date).replace(tzinfo=UTC)
+    log, times = (
+        example.simulate(lambda days: today + days * DAY),
+        [today + n * DAY for n in example.past_runs],
+    )
+    past = log[process.columns.time] <= times[-1]
+    if not clock:
+        for path in inbox.glob("simulated*"):
+            path.unlink()
+        inbox.mkdir(parents=True, exist_ok=True)
+        log[past].to_csv(inbox / f"simulated-history-{date}.csv", index=False)
+        ingest(store, process, times[0])
+    for time in times:
+        if not clock or time >= clock:
+            run_day(store, process, time, webhook_url=None)
     log[~past].to_csv(inbox / "simulated-latest.csv", index=False)
+    return True
 
 
-def run_today(client: AirflowClient, store: Store, process: Process, say: Callable[[str], None]) -> None:
-    daily, retrain = f"caseward_{process.name}_daily", f"caseward_{process.name}_retrain"
-    client.wait_for_dag(daily)
-    client.wait_for_dag(retrain)
-    with store.reading(process.name) as tx:
-        earlier_alerts = len(outbox.list_alerts(tx))
-    earlier_retrains = len(client.runs(retrain))
+class Today:
+    """One process's runs under Airflow. They start at once, so that several processes run side by side."""
 
-    run = client.trigger(daily)
-    client.unpause(daily)
-    client.wait_for_run(daily, run)
-    say(f"{daily} is green.")
-    with store.reading(process.name) as tx:
-        due = retrainings.open_retraining_id(tx)
-    if due or client.runs(retrain)[earlier_retrains:]:
-        started = client.wait_until(lambda: client.runs(retrain)[earlier_retrains:], f"{retrain} to start")
-        client.wait_for_run(retrain, started[0]["dag_run_id"])
-        say(f"{retrain} is green.")
-    with store.reading(process.name) as tx:
-        for alert in outbox.list_alerts(tx)[earlier_alerts:]:
-            say(f"Alert for {process.name}: {alert['title']}")
+    def __init__(self, client: AirflowClient, store: Store, process: Process) -> None:
+        self._client, self._store, self._name = client, store, process.name
+        self._daily, self._retrain, self._respond = (
+            f"caseward_{process.name}_{kind}" for kind in ("daily", "retrain", "respond")
+        )
+        for dag in (self._daily, self._retrain, self._respond):
+            client.wait_for_dag(dag)
+        with store.reading(process.name) as tx:
+            self._earlier_alerts = len(outbox.list_alerts(tx))
+        self._earlier_retrains = len(client.runs(self._retrain))
+        self._run = client.trigger(self._daily)
+        client.unpause(self._daily)
+
+    def follow(self, say: Say) -> None:
+        self._client.wait_for_run(self._daily, self._run)
+        say(f"{self._daily} is green.")
+        self._follow_retraining(say)
+        with self._store.reading(self._name) as tx:
+            alerts, waiting = outbox.list_alerts(tx), responses.in_state(tx, "waiting")
+        for alert in alerts[self._earlier_alerts :]:
+            say(f"Alert for {self._name}: {alert['title']}")
+            for section in alert["sections"]:
+                say(f"    {section['heading']}")
+        if waiting:
+            request = self._client.wait_until(self._approval, f"{self._respond} to ask")
+            say(f"An approval waits: {request['subject']}")
+            say(f"    Answer it at {self._client.http.base_url.join('/required_actions')}")
+
+    def _follow_retraining(self, say: Say) -> None:
+        def started() -> list[dict[str, str]]:
+            return self._client.runs(self._retrain)[self._earlier_retrains :]
+
+        with self._store.reading(self._name) as tx:
+            due = retrainings.open_retraining_id(tx)
+        if due or started():
+            first = self._client.wait_until(started, f"{self._retrain} to start")[0]
+            self._client.wait_for_run(self._retrain, first["dag_run_id"])
+            say(f"{self._retrain} is green.")
+
+    def _approval(self) -> dict[str, str] | None:
+        path = f"/dags/{self._respond}/dagRuns/~/hitlDetails"
+        requests = self._client.request("GET", path)["hitl_details"]
+        return requests[-1] if requests else None
