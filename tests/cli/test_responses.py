@@ -39,6 +39,7 @@ def test_a_waiting_response_is_approved_confirmed_and_undone(caseward, desk, sla
     assert "no response yet" in caseward("responses approve", status=2)
     assert "page_visits where age is at most 25 goes from" in caseward("scenarios check")
     assert "awaits approval" in desk.run(FOUND).response
+    assert all(drop["since"] > "2024-02" for drop in json.loads(caseward("scenarios suggest", "--json")))
 
     done = json.loads(caseward("responses approve", "--json"))
     assert (done["state"], done["version"], done["answered_by"]) == ("done", 2, getpass.getuser())

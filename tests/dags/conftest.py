@@ -8,9 +8,21 @@ from caseward.demo.local_airflow import LocalAirflow
 from caseward.demo.story import PRELOAD
 from tests.builders import PROCESS_FILES, settings_with
 from tests.desk import LEARNING
+from tests.shop import shop_scenarios, shop_settings
 from tests.slack_stand_in import SlackStandIn
 
 ROOT = Path(__file__).parents[2]
+REACTIVATE = {"action": "reactivate", "version": 1}
+SHOPS = {
+    "harmless": {},
+    "asked": {"action": "retrain", "mode": "ask"},
+    "automatic": {"action": "fallback", "mode": "auto"},
+    "notified": {"action": "fallback", "mode": "notify"},
+    "approved": REACTIVATE,
+    "rejected": REACTIVATE,
+    "unanswered": REACTIVATE | {"timeout": "1s"},
+}
+"""Copies of the churn example, each with its response to the competitor's campaign."""
 
 
 class Site:
@@ -52,8 +64,7 @@ class Site:
 
 def process_files():
     incidents = yaml.safe_load((PROCESS_FILES / "incidents.yaml").read_text())
-    incidents["update"]["triggers"] = {"periodic": incidents["update"]["triggers"]["periodic"]}
-    return [incidents, settings_with(**LEARNING)]
+    return [incidents, settings_with(**LEARNING), *(shop_settings(name=name) for name in SHOPS)]
 
 
 @pytest.fixture(scope="package")
@@ -66,6 +77,8 @@ def site(tmp_path_factory, cluster):
         (folder / name).mkdir()
         by_hand = settings | {"schedule": None, "source": {"files": f"{name}/*"}}
         (folder / f"{name}.yaml").write_text(yaml.safe_dump(by_hand))
+    for name, response in SHOPS.items():
+        (folder / f"{name}.scenarios.yaml").write_text(yaml.safe_dump(shop_scenarios(**response)))
     (folder / "broken.yaml").write_text(yaml.safe_dump(settings_with(name="broken", updat={})))
 
     with socket.create_server(("127.0.0.1", 0)) as probe:

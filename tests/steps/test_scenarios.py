@@ -9,7 +9,7 @@ from caseward.steps import responding
 from caseward.store import identifications, incidents, responses
 from caseward.store.outbox import list_alerts
 from tests.builders import day
-from tests.shop import BEGINS, FOUND, open_shop, shop_log, shop_scenarios
+from tests.shop import BEGINS, FOUND, describe, open_shop, shop_log, shop_scenarios
 
 
 def told(desk):
@@ -38,13 +38,22 @@ def test_the_own_campaign_is_one_alert_and_no_retraining_even_as_it_fades(desk):
     assert len(age["edges"]) == len(age["recent"]) + 1
     assert sum(age["training"]) == pytest.approx(1, abs=0.01) == sum(age["recent"])
 
-    assert deployed(desk, [49, 56, 63, 70, 77]) == []
-    assert not ranking(desk).ongoing
+    assert deployed(desk, [49, 56]) == []
     assert desk.status["decision"] == "drift fired, but own_campaign explains it, and is harmless"
+    assert deployed(desk, [63, 70, 77]) == []
+    assert not ranking(desk).ongoing
     assert told(desk) == [("drift", "drift since 2024-02-10, identified as own_campaign, which is harmless")]
     text = json.dumps(desk.read(list_alerts)[-1])
     parts = ["age is at most", "1. own_campaign", "Bayes factor", "younger", "lasts 14d", "3. ", "Nothing is"]
     assert (places := [text.index(part) for part in parts]) == sorted(places)
+
+
+def test_a_harmless_event_that_no_longer_wins_still_excuses_its_own_traces(desk):
+    open_shop(desk, shop_log(own=[(BEGINS, 50)]), shop_scenarios())
+    desk.run(FOUND)
+    assert deployed(describe(desk, shop_scenarios(), scenario_threshold=1e30), [60]) == []
+    assert (ranking(desk).scenario, ranking(desk).fading) == ("own_campaign", True)
+    assert len(told(desk)) == 1
 
 
 def test_a_harmless_scenario_does_not_hold_back_the_calendar(desk):

@@ -92,5 +92,5 @@ def _past(process: "Process", log: Path | None) -> "Past":
             raise UserError(f"{log}: it holds no events; `caseward check` shows why")
         return Past(process, History.of(events, events["time"].max().to_pydatetime(), process.complete))
     with open_store() as store, store.reading(process.name) as tx:
-        as_of, latest = tx.clock, read_decisions(tx)["case"].tolist()[-MOST_STORED_CASES:]
+        as_of, latest = tx.clock, read_decisions(tx, MOST_STORED_CASES)["case"].tolist()
         return Past(process, load_history(tx, process, latest, as_of, feature_attributes(process)))

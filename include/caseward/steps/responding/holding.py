@@ -18,8 +18,8 @@ def update_hold(tx: Transaction, process: Process) -> None:
 
 
 def _excuse(tx: Transaction, process: Process, incident: Incident, ranking: Ranking) -> str | None:
-    for response in responses.in_state(tx, "serving", *responses.PENDING):
-        return _under_way(response)
+    if active := responses.in_state(tx, "serving", *responses.PENDING):
+        return _under_way(active[0])
     scenario = scenario_named(process, ranking.scenario)
     response = responses.response_to(tx, incident.id, ranking.scenario)
     if not scenario or not response or scenario.name in occurrences.rejected_in(tx, incident.id):

@@ -133,7 +133,7 @@ def _understanding(scenario: dict[str, Any]) -> str:
         known["severity"] and f"{known['severity']} severity",
         known["transition"],
         known["duration"] and f"lasts {known['duration']}",
-        known["recurring"] is not None and ("recurring" if known["recurring"] else "not recurring"),
+        {True: "recurring", False: "not recurring", None: None}[known["recurring"]],
         f"{known['likelihood']} likelihood",
     ]
     return f"Understanding: {', '.join(filter(None, parts))}."
