@@ -2,7 +2,7 @@
 
     .venv/bin/python benchmarks/pages.py FOLDER
 
-FOLDER keeps the store, which takes 3 GB, so that a second measurement need not fill it again.
+FOLDER keeps the store, which takes 3.5 GB, so that a second measurement need not fill it again.
 """
 
 import re

@@ -12,7 +12,7 @@ from caseward import environment
 IMAGES = Path(__file__).parents[1] / "docs/images"
 WIDTH = 1280
 # The file's name, then the page, its theme and the picture's height.
-README = {"incident": ("incident", "light", 1100), "process": ("process", "dark", 1100)}
+README = {"incident": ("incident", "light", 1196), "process": ("process", "dark", 1226)}
 
 
 def log_in(page: Page) -> None:
@@ -25,11 +25,11 @@ def log_in(page: Page) -> None:
 
 
 def find_pages(page: Page) -> dict[str, str]:
-    """Those of the process whose response awaits approval, or else of the first with an incident."""
+    """The service desk's, and the incident whose response awaits approval, or else the first."""
     incidents = page.locator(".notice", has_text="Open incident")
     waiting = incidents.filter(has_text="awaits approval")
     incident = (waiting if waiting.count() else incidents).first.locator("a").get_attribute("href")
-    home = incident.split("/incidents/")[0]
+    home = "/caseward/service_desk"
     page.goto(f"{home}/cases")
     case = page.locator("td a").first.get_attribute("href")
     tabs = {name: f"{home}/{name}" for name in ("cases", "models", "quality")}

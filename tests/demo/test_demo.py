@@ -119,8 +119,8 @@ def test_every_page_opens_and_draws_within_its_security_policy(page):
     page.complaints.clear()
     page.get_by_role("link", name="service_desk").click()
     expect(page.locator(".chart").first.locator(".scatterlayer .trace")).to_have_count(4)
-    page.locator("a[href*='/incidents/']").first.click()
-    expect(page.locator(".chart .point").first).to_be_attached()
+    page.get_by_role("link", name="Drift since").first.click()
+    expect(page.locator(".chart .barlayer .point").first).to_be_attached()
     for tab, heading in {"Models": "is live", "Data quality": "held", "Cases at risk": "at risk"}.items():
         page.get_by_role("link", name=tab).first.click()
         expect(page.locator("h1")).to_contain_text(heading)
