@@ -43,15 +43,18 @@ def test_the_own_campaign_is_one_alert_and_no_retraining_even_as_it_fades(desk):
     assert deployed(desk, [63, 70, 77]) == []
     assert not ranking(desk).ongoing
     assert told(desk) == [("drift", "drift since 2024-02-10, identified as own_campaign, which is harmless")]
-    text = json.dumps(desk.read(list_alerts)[-1])
-    parts = ["age is at most", "1. own_campaign", "Bayes factor", "younger", "lasts 14d", "3. ", "Nothing is"]
-    assert (places := [text.index(part) for part in parts]) == sorted(places)
+    alert = desk.read(list_alerts)[-1]
+    assert alert["details"][0].startswith("'age' is at most") and alert["action"].startswith("Nothing is")
+    first, _, _ = alert["sections"]
+    assert first["heading"].startswith("1. own_campaign")
+    parts = ["Bayes factor", "younger", "lasts 14d", "harmless"]
+    assert all(part in fact for part, fact in zip(parts, first["facts"], strict=True))
 
 
 def test_a_harmless_event_that_no_longer_wins_still_excuses_its_own_traces(desk):
     open_shop(desk, shop_log(own=[(BEGINS, 50)]), shop_scenarios())
     desk.run(FOUND)
-    assert deployed(describe(desk, shop_scenarios(), scenario_threshold=1e30), [60]) == []
+    assert deployed(describe(desk, shop_scenarios(), scenario_threshold=1e30), [56]) == []
     assert (ranking(desk).scenario, ranking(desk).fading) == ("own_campaign", True)
     assert len(told(desk)) == 1
 

@@ -118,7 +118,8 @@ def version_live_before(tx: Transaction, number: int) -> int | None:
 def versions_that_were_live(tx: Transaction) -> list[int]:
     """The most recently live first."""
     return tx.column(
-        "SELECT version FROM deployments WHERE process_id = %(process)s GROUP BY version ORDER BY max(id) DESC"
+        """SELECT version FROM deployments WHERE process_id = %(process)s
+        GROUP BY version ORDER BY max(id) DESC"""
     )
 
 
