@@ -6,7 +6,9 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+from typer.testing import CliRunner
 
+from caseward.cli.app import app
 from caseward.pages.charts import label
 from caseward.steps.alerts import failed_task
 from caseward.store import outbox
@@ -106,6 +108,12 @@ def test_an_incident_shows_what_moved_and_is_acknowledged_by_name(busy_desk, vis
     ]
     assert "acknowledged by operator" in operator.submit("tickets/incidents/1/acknowledge").text
     assert busy_desk.query("SELECT acknowledged_by FROM incidents WHERE id = 1") == [("operator",)]
+
+
+def test_the_command_acknowledges_as_the_page_does(busy_desk, visitor):
+    variables = {"CASEWARD_DATABASE_URL": busy_desk.url, "LOGNAME": "night_shift"}
+    assert CliRunner().invoke(app, ["acknowledge", str(busy_desk.file), "1"], env=variables).exit_code == 0
+    assert "Acknowledged by night_shift" in visitor(busy_desk).text("")
 
 
 def test_each_scenario_is_drawn_over_what_was_seen(busy_desk, visitor):

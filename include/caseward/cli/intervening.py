@@ -3,6 +3,7 @@
 import getpass
 from collections.abc import Callable
 from dataclasses import asdict
+from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated
 
@@ -57,6 +58,21 @@ def release(
     with open_store() as store:
         released = release(store, settings, batch, getpass.getuser())
     (print_json if json else print_facts)(asdict(released))
+
+
+def acknowledge(
+    process: ProcessArgument,
+    incident: Annotated[int, typer.Argument(help="Its number in `caseward incidents`.")],
+    json: JsonOption = False,
+) -> None:
+    """Say that you have seen an incident. Its alerts stay out of Slack from now on."""
+    settings = process_named(process)
+
+    from caseward.steps.incidents import acknowledge
+
+    with open_store() as store:
+        acknowledge(store, settings, incident, getpass.getuser(), datetime.now(UTC))
+    (print_json if json else print_facts)({"acknowledged": incident})
 
 
 def _change_model(process: str, change: Callable[..., int], json: bool) -> None:
