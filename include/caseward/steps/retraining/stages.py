@@ -10,8 +10,8 @@ from caseward.learning.gate import judge
 from caseward.learning.hindsight import find_hindsight
 from caseward.learning.model import next_model
 from caseward.process import Process
-from caseward.steps.fallback import serving_model
 from caseward.steps.accuracy import record_trial
+from caseward.steps.fallback import serving_model
 from caseward.steps.histories import feature_attributes, indexes_of, load_history
 from caseward.steps.models import attributes_read_by, fit_and_store, load_fit
 from caseward.steps.retraining.announcement import announcement
