@@ -13,6 +13,7 @@ import yaml
 from caseward.cli.app import app
 from caseward.demo.service_desk import simulate
 from caseward.process import Process
+from caseward.process.scenarios import Response
 from tests.builders import day, settings_with
 
 ROOT = Path(__file__).parents[2]
@@ -52,7 +53,9 @@ def test_commands_and_their_options_exist(page):
 @each_page
 def test_settings_in_examples_are_accepted(page):
     for example in map(yaml.safe_load, blocks(page, "yaml")):
-        if isinstance(example, dict) and "scenarios" not in example:
+        if "response" in example:
+            assert Response.model_validate(example["response"]).action
+        elif isinstance(example, dict) and "scenarios" not in example:
             assert Process.model_validate(settings_with(**example)).name
 
 
