@@ -20,8 +20,6 @@ from caseward.process import Process, load_folder
 if TYPE_CHECKING:
     from caseward.store.connection import Store
 
-LIBPQ_OPTIONS = ("host", "options", "sslmode", "sslcert", "sslkey", "sslrootcert", "target_session_attrs")
-
 
 def sound_processes() -> list[Process]:
     return list(load_folder(environment.processes_folder())[0].values())
@@ -94,7 +92,7 @@ def database_url() -> str | None:
             )
         return None
     parts = {"host": found.host, "port": found.port, "user": found.login, "password": found.password}
-    parts |= {name: value for name, value in found.extra_dejson.items() if name in LIBPQ_OPTIONS}
+    parts |= {name: value for name, value in found.extra_dejson.items() if name in environment.LIBPQ_OPTIONS}
     query = urlencode({name: value for name, value in parts.items() if value}, quote_via=quote)
     return f"postgresql:///{quote(found.schema or '', safe='')}?{query}"
 

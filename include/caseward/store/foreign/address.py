@@ -11,13 +11,12 @@ from urllib.parse import quote, unquote
 from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
-from caseward.environment import Connections
+from caseward.environment import LIBPQ_OPTIONS, Connections
 from caseward.errors import Unreachable, UserError
 from caseward.process.source import SqlSource
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 DRIVERS = dict.fromkeys(("postgres", "postgresql"), "postgresql+psycopg2")
-LIBPQ_OPTIONS = ("host", "options", "sslmode", "sslcert", "sslkey", "sslrootcert", "target_session_attrs")
 READ_ONLY = dict.fromkeys(("postgresql", "mysql", "mariadb", "oracle"), "SET TRANSACTION READ ONLY")
 READ_ONLY["sqlite"] = "PRAGMA query_only = ON"
 
