@@ -99,6 +99,8 @@ def main() -> None:
             write_windows(history, args.windows / f"{args.per_day}-a-day-seed-{seed}.parquet")
         monitor, models = replay(history, days)
         alerts = sorted(((each.opened_at - FIRST_DAY).days, each.kind) for each in monitor.incidents)
+        further = [change for each in monitor.incidents for change in each.findings.get("further", ())]
+        alerts += [((pd.Timestamp(each["found_at"]) - FIRST_DAY).days, "further drift") for each in further]
         line = f"{args.per_day} a day, seed {seed}: alerts {alerts}, trained on days {list(models)}"
         if args.slow:
             began = days_since_start(history.started_at)

@@ -5,6 +5,7 @@ import pytest
 
 from caseward.steps.deployments import set_pin
 from caseward.steps.drift import drift_tables
+from caseward.steps.incidents import acknowledge
 from caseward.store import accuracy, incidents
 from caseward.store.outbox import list_alerts
 from caseward.store.registry import list_versions
@@ -65,6 +66,41 @@ def test_a_feature_that_turns_null_is_one_incident_with_findings_for_a_page(desk
     assert move["model_leans_on_it"] and incident.severity == "warning"
     assert move["chart"] == {"labels": ["present", "missing"], "training": [1, 0], "recent": [0, 1]}
     assert "newly labelled cases that it needs from after 2024-02-15" in desk.status["decision"]
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_further_change_is_told_once_even_after_an_acknowledgement(desk, pinned):
+    log = tickets(days=85, per_day=20).assign(region="north")
+    log.loc[started(log) >= day(40), "activity"] = log["activity"].replace("Working", "Triage")
+    log.loc[started(log) >= day(40), "region"] = "south"
+    log.loc[started(log) >= day(62), "region"] = None
+    run(desk, log, [30], features={"case": ["kind", "region"]})
+    if pinned:
+        set_pin(desk.store, desk.process, "tester", True)
+    desk.run(43)
+    acknowledge(desk.store, desk.process, desk.read(incidents.open_incidents)["drift"].id, "ada", day(43))
+    for on in (46, 50, 54, 58, 62, 65, 66, 70, 77, 84):
+        desk.run(on)
+    assert [on for kind, on in alarms(desk) if kind == "drift"] == [43, 65]
+    [further] = [each for each in desk.read(list_alerts) if each["title"].startswith("a further")]
+    assert further["title"].startswith("a further drift since 2024-03-03: 'region' is missing in 100%")
+    assert further["delivery"] != "acknowledged"
+
+
+def test_more_evidence_of_one_change_is_no_further_change(desk):
+    log = tickets(days=90, per_day=20).assign(region="north", team="a", amount=0.0)
+    number, after = log["case"].str[1:].astype(int), started(log) >= day(40)
+    log.loc[after, "region"] = "south"
+    log.loc[after & (number % 8 == 0), "team"] = "b"
+    log.loc[after & (log["activity"] == "Closed"), "time"] += timedelta(days=1)
+    log["amount"] = number % 10 + (started(log) - day(40)).dt.days.clip(lower=0) / 2
+    run(desk, log, [30], features={"case": ["kind", "region", "team", "amount"]})
+    set_pin(desk.store, desk.process, "tester", True)
+    for on in (42, 44, 47, 51, 56, 62, 70, 80, 89):
+        desk.run(on)
+    incident = desk.read(incidents.open_incidents)["drift"]
+    assert len(incident.findings["moves"]) > len(incident.opening_findings["moves"]) + 2
+    assert [on for kind, on in alarms(desk) if kind == "drift"] == [42]
 
 
 def test_a_new_step_is_named_and_scenarios_get_both_tables(desk):

@@ -73,7 +73,10 @@ def test_a_harmless_scenario_excuses_nothing_else_that_moves(desk):
     log.loc[log.groupby("offer")["time"].transform("min") >= day(FOUND), "channel"] = "social"
     open_shop(desk, log, shop_scenarios())
     assert deployed(desk, [FOUND, 56]) == [2]
-    assert [kind for kind, _ in told(desk)] == ["drift", "scenario"]
+    _, (_, further) = told(desk)
+    assert further.startswith("a further drift since 2024-02-18: 'channel' is 'social'")
+    [alert] = [each for each in desk.read(list_alerts) if each["title"] == further]
+    assert "Not explained by own_campaign" in [section["heading"] for section in alert["sections"]]
     assert "channel" in json.dumps(ranking(desk).moved)
 
 

@@ -76,10 +76,11 @@ class Monitor:
             watch=self.watch,
             changes=self._changes(),
             last_fall=falls[-1] if falls else None,
+            open_drift=self._open("drift"),
         )
         verdicts = check_all(update.triggers, situation)
         for verdict in verdicts:
-            before = next((i for i in self.incidents if i.kind == verdict.trigger and not i.closed_at), None)
+            before = self._open(verdict.trigger)
             if after := follow(before, verdict, now):
                 self.incidents = [*(each for each in self.incidents if each is not before), after]
 
@@ -89,6 +90,9 @@ class Monitor:
         last = policy.LastRetraining(lineage.live_since, len(self._training), 0, new_cases)
         asking = policy.due(update, verdicts)
         return bool(asking) and policy.waits_for(update, asking, self._changes(), last, now) is None
+
+    def _open(self, kind: str) -> Incident | None:
+        return next((each for each in self.incidents if each.kind == kind and not each.closed_at), None)
 
     def _changes(self) -> dict[str, datetime]:
         return {incident.kind: incident.since for incident in self.incidents if not incident.closed_at}

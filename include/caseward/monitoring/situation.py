@@ -23,6 +23,7 @@ class Situation:
     """By trigger, since when its open incident has lasted."""
     last_fall: Incident | None = None
     """The latest accuracy incident, open or closed."""
+    open_drift: Incident | None = None
 
     @property
     def false_alarm(self) -> float:

@@ -66,6 +66,7 @@ def _triggers(
         importance=lineage.importance(process),
         changes={kind: incident.since for kind, incident in open_incidents.items()},
         last_fall=incidents.latest_incident(tx, "accuracy"),
+        open_drift=open_incidents.get("drift"),
     )
     verdicts = [
         replace(verdict, finding=with_control_flow(tx, process, watch, verdict.finding))

@@ -25,7 +25,8 @@ def finding_of(watch: Watch, comparison: Comparison, importance: dict[str, float
     ranked = sorted(shifts, key=lambda shift: watch.aspects[shift.aspect].kind == "prediction")
     moves = [_move(watch, shift, importance) for shift in ranked[:MOST_MOVES]]
     since = first_changed_day(watch, shifts[0])
-    lens = _best_view([lens for lens in watch.lenses if lens.age in comparison.ages], since)
+    ages = {shift.lens.age for shift in comparison.passed}
+    lens = _best_view([lens for lens in watch.lenses if lens.age in ages], since)
     leaned_on = any(move["model_leans_on_it"] for move in moves)
     details = [
         f"{move['words']}, in cases {_age(move['age_days'])}. "

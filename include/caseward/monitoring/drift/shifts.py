@@ -19,7 +19,7 @@ SMALLEST_DISTANCE = 0.1
 
 @dataclass(frozen=True)
 class Shift:
-    """The question of one aspect that moved most clearly, in the window where it did."""
+    """A question of one aspect that moved, and the window in which it did."""
 
     aspect: int
     question: int
@@ -34,9 +34,9 @@ class Comparison:
     limit: float
     strongest: float
     shifts: list[Shift]
-    """Those past the limit, the strongest first."""
-    ages: set[float]
-    """Those at which anything is past the limit."""
+    """The clearest of each aspect that is past the limit, the strongest first."""
+    passed: list[Shift]
+    """All that are past the limit, at any age and in any window, the strongest first."""
 
 
 def compare(watch: Watch, false_alarm: float) -> Comparison:
@@ -52,7 +52,7 @@ def compare(watch: Watch, false_alarm: float) -> Comparison:
     for lens in watch.lenses:
         yes = lens.reference[0]
         # The prediction has a reference of its own, which may hold more cases than the others'.
-        of, wander = np.maximum(yes[watch.among], yes), _wander(lens, watch.among)
+        of, wander = np.maximum(yes[watch.among], yes), wander_of(lens, watch.among)
         for width in window_widths(lens.recent[:, 0]):
             recent = lens.recent[-width:].sum(axis=0)
             recent_of = recent[watch.among]
@@ -72,12 +72,12 @@ def compare(watch: Watch, false_alarm: float) -> Comparison:
         for lens, width, strengths in looks
         for question in np.flatnonzero(strengths > limit)
     ]
+    passed.sort(key=lambda shift: -shift.strength)
     clearest: dict[int, Shift] = {}
-    for shift in sorted(passed, key=lambda shift: -shift.strength):
+    for shift in passed:
         clearest.setdefault(shift.aspect, shift)
     strongest = max((float(strengths.max()) for *_, strengths in looks), default=0.0)
-    ages = {shift.lens.age for shift in passed}
-    return Comparison(tests, float(limit), strongest, list(clearest.values()), ages)
+    return Comparison(tests, float(limit), strongest, list(clearest.values()), passed)
 
 
 def first_changed_day(watch: Watch, shift: Shift) -> int:
@@ -88,7 +88,7 @@ def first_changed_day(watch: Watch, shift: Shift) -> int:
     return shift.lens.next_day - 1 - int(likelihood_ratio(*before.T, *after.T).argmax())
 
 
-def _wander(lens: Lens, among: np.ndarray) -> np.ndarray:
+def wander_of(lens: Lens, among: np.ndarray) -> np.ndarray:
     """How many times more than chance each share varied from day to day in the reference.
 
     The cases of one day share a queue and a shift of staff, and so say less than as many strangers.

@@ -1,6 +1,9 @@
 """Fires when recent cases differ from the training cases in features, control flow or predictions."""
 
+from dataclasses import replace
+
 from caseward.monitoring.drift.finding import finding_of
+from caseward.monitoring.drift.further import changes_told
 from caseward.monitoring.drift.shifts import compare
 from caseward.monitoring.situation import Situation
 from caseward.monitoring.verdict import Verdict
@@ -17,4 +20,6 @@ def check(settings: Drift, situation: Situation) -> Verdict:
         summary = f"nothing moved clearly, and by enough to matter, in {found.tests:,} tests"
         return Verdict("drift", "quiet", summary, numbers)
     finding = finding_of(situation.watch, found, situation.importance)
+    told = changes_told(situation.watch, found, situation.importance, situation.open_drift, situation.as_of)
+    finding = replace(finding, data=finding.data | told)
     return Verdict("drift", "fired", finding.data["moves"][0]["words"], numbers, finding)

@@ -37,6 +37,9 @@ def identify_scenarios(store: Store, process: Process) -> Identified:
         incident, live = incidents.open_incidents(tx).get("drift"), registry.live_deployment(tx)
         if incident and live and not returned and _has_news(tx, process, incident, live.version):
             _identify(tx, process, incident, live.version)
+        # Once it has been told, with a ranking or without, its key is taken and this one is dropped.
+        if incident and (further := messages.about_further_change(process, incident)):
+            outbox.raise_alert(tx, further)
         drop_outdated(tx, process)
         update_hold(tx, process)
 

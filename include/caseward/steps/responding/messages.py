@@ -57,9 +57,17 @@ def about_ranking(
     moves = [f"{move['words']}." for move in incident.findings["moves"][:3]]
     later = replace(alert, kind="scenario", details=[*moves, ranking.verdict])
     earlier = before or replace(ranking, scenario=None, unexplained=[], problems=[])
-    if proposed and response and response.state in PENDING:
+    if (further := about_further_change(process, incident)) and further.as_of == ranking.as_of:
+        yield replace(
+            further,
+            severity=further.severity if alert.severity == "info" else alert.severity,
+            details=[*further.details, ranking.verdict],
+            sections=alert.sections,
+            action=alert.action,
+        )
+    elif proposed and response and response.state in PENDING:
         # Someone must hear of this even if the incident has been acknowledged.
-        path = f"/caseward/{process.name}/incidents/{incident.id}"
+        path = _page(process, incident.id)
         yield replace(later, key=f"response {response.id}", incident_id=None, path=path)
     elif ranking.scenario != earlier.scenario or (
         harmless and ranking.unexplained and not earlier.unexplained
@@ -69,6 +77,16 @@ def about_ranking(
         yield replace(later, key=key, title=title)
     elif set(ranking.problems) - set(earlier.problems):
         yield replace(later, key=f"{alert.key} problems", title="a scenario could not be judged")
+
+
+def about_further_change(process: Process, incident: Incident) -> Alert | None:
+    """The latest one. Whoever acknowledged the incident did not know of it, so it is sent anyway."""
+    if not (further := incident.findings.get("further")):
+        return None
+    change, key = further[-1], f"incident {incident.id} further {len(further)}"
+    details = [*change["details"], f"It comes on top of the drift since {incident.since:%Y-%m-%d}."]
+    as_of, path = datetime.fromisoformat(change["found_at"]), _page(process, incident.id)
+    return Alert(key, as_of, "drift", change["severity"], change["title"], details, path=path)
 
 
 def about_response(process: Process, response: Response, as_of: datetime) -> Alert:
@@ -94,7 +112,7 @@ def about_response(process: Process, response: Response, as_of: datetime) -> Ale
         f"the response to {response.scenario}{'' if ran else ' did not run'}: {response.result}",
         details,
         action=action,
-        path=f"/caseward/{process.name}/incidents/{response.incident_id}",
+        path=_page(process, response.incident_id),
     )
 
 
@@ -165,6 +183,10 @@ def _next_step(process: Process, ranking: Ranking, response: Response | None) ->
         case "cancelled":
             return f"Caseward cannot {response.plan}: {response.result}. {TRIGGERS_DECIDE}"
     return f"Its response was to {response.plan}: {response.result}."
+
+
+def _page(process: Process, incident_id: int | None) -> str:
+    return f"/caseward/{process.name}/incidents/{incident_id}"
 
 
 def _command(process: Process, verb: str, response: Response) -> str:
