@@ -7,13 +7,13 @@ ANY_MOVE = 0.45
 
 
 def normal(move: Numbers, centre: Numbers, variance: Numbers) -> np.ndarray:
-    return -0.5 * (np.square(move - centre) / variance + np.log(2 * np.pi * variance))
+    return np.asarray(-0.5 * (np.square(move - centre) / variance + np.log(2 * np.pi * variance)))
 
 
 def any_move(move: Numbers, noise: Numbers) -> np.ndarray:
     """A move that nobody described: Student's t with two degrees of freedom."""
     variance = ANY_MOVE**2 + noise
-    return -1.5 * np.log(2 + np.square(move) / variance) - 0.5 * np.log(variance)
+    return np.asarray(-1.5 * np.log(2 + np.square(move) / variance) - 0.5 * np.log(variance))
 
 
 def either(usual: Numbers, rare: Numbers, chance: Numbers) -> np.ndarray:

@@ -19,5 +19,5 @@ class Buckets:
     def without_thin_ones(self, matrix: np.ndarray) -> "Buckets":
         """Rows of a bucket that is too small to learn from go to the nearest other one."""
         sizes = np.bincount(self.of(matrix), minlength=len(self.centres))
-        kept = np.flatnonzero(sizes >= min(FEWEST_ROWS, sizes.max()))
+        kept = np.flatnonzero(sizes >= min(FEWEST_ROWS, int(sizes.max())))
         return Buckets(self.columns, [self.centres[index] for index in kept])

@@ -60,7 +60,7 @@ def _candidates(traits: Traits, windows: Windows, limits: np.ndarray) -> list[in
                 point = _located(traits, edges[left[best]], edges[middle[best]], edges[right[best]], limits)
                 found.append(point)
                 split = int(np.searchsorted(edges, point))
-                stretches += [(first, split - (edges[split] > point)), (split, last)]
+                stretches += [(first, split - int(edges[split] > point)), (split, last)]
                 break
             width *= 2
     return sorted(set(found))
