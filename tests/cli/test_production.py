@@ -1,5 +1,6 @@
 import io
 import json
+import subprocess
 import sys
 
 import pytest
@@ -103,3 +104,8 @@ def test_a_person_is_asked_before_the_clock_moves_into_the_future(caseward, desk
     desk.deliver("log.csv", tickets(days=2))
     assert "never goes back" in caseward("run", "--as-of", "2124-01-01", status=1)
     assert desk.status["as_of"] is None
+
+
+def test_listing_accuracy_loads_no_heavy_library():
+    code = "import sys, caseward.cli.app, caseward.store.accuracy_series; assert 'numpy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

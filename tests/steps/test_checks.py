@@ -6,7 +6,8 @@ import pytest
 from caseward.steps.deployments import set_pin
 from caseward.steps.drift import drift_tables
 from caseward.steps.incidents import acknowledge
-from caseward.store import accuracy, incidents
+from caseward.store import incidents
+from caseward.store.accuracy_series import series
 from caseward.store.outbox import list_alerts
 from caseward.store.registry import list_versions
 from tests.builders import day
@@ -141,7 +142,7 @@ def test_a_lasting_change_is_retrained_away_under_one_alert_of_each_kind(desk):
     assert all(incident.closed_at for incident in desk.read(incidents.list_incidents))
     times = [version["as_of"] for version in desk.read(list_versions)]
     assert 3 <= len(times) <= 7 and times[-1] < day(120)
-    measured = [row["measured"] for row in desk.read(accuracy.series) if row["cases"]]
+    measured = [row["measured"] for row in desk.read(series) if row["cases"]]
     assert measured[0] > 0.95 and min(measured) < 0.6 and measured[-1] > 0.95
 
 
@@ -157,7 +158,7 @@ def test_a_model_that_fails_for_one_segment_is_seen(desk):
         desk.run(on)
     falls = desk.read(incidents.open_incidents)["accuracy"].findings["falls"]
     assert {fall["subgroup"] for fall in falls} - {""} == {"tier = gold"}
-    latest = {row["subgroup"]: row for row in desk.read(accuracy.series, day(0).date(), None) if row["cases"]}
+    latest = {row["subgroup"]: row for row in desk.read(series, day(0).date(), None) if row["cases"]}
     assert latest["tier = gold"]["high"] < 0.8 < latest["tier = basic"]["low"]
     assert latest["tier = gold"]["estimated"] > 0.9
 

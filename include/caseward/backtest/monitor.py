@@ -15,8 +15,9 @@ from caseward.features.column import rows_between
 from caseward.features.indicator import indicator_on
 from caseward.learning.model import Model
 from caseward.monitoring import policy
+from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, Trial, by_day
-from caseward.monitoring.accuracy.sums import EVERYONE, SHAPE, case_sums, even_looks, trial_sums
+from caseward.monitoring.accuracy.sums import SHAPE, case_sums, even_looks, trial_sums
 from caseward.monitoring.days import DAY, day_of, first_unripe_day
 from caseward.monitoring.drift.aspects import watched_columns
 from caseward.monitoring.drift.watch import Watch, reference_days

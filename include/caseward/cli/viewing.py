@@ -107,7 +107,7 @@ def accuracy(process: ProcessArgument, json: JsonOption = False) -> None:
     """List measured and estimated accuracy by day and subgroup. Without --json, each one's latest."""
     settings = process_named(process)
 
-    from caseward.store.accuracy import series
+    from caseward.store.accuracy_series import series
 
     with open_store() as store, store.reading(settings.name) as tx:
         rows = series(tx, subgroup=None)

@@ -11,7 +11,7 @@ from caseward.pages.paging import PAGE, PageNumber, Paging
 from caseward.pages.visit import LoggedIn, Reader, page
 from caseward.steps.health import LEVELS, health
 from caseward.steps.status import forecast
-from caseward.store import accuracy, batches, checks, incidents, recent, registry
+from caseward.store import accuracy_series, batches, checks, incidents, recent, registry
 from caseward.store.connection import Transaction
 
 CHARTED = timedelta(days=365)
@@ -86,7 +86,7 @@ def quality(visit: Reader, batch: int | None = None, page: PageNumber = 1) -> Re
 
 
 def accuracy_chart(tx: Transaction) -> charts.Chart | None:
-    if not (tx.state.clock and (series := accuracy.series(tx, (tx.clock - CHARTED).date()))):
+    if not (tx.state.clock and (series := accuracy_series.series(tx, (tx.clock - CHARTED).date()))):
         return None
     names = recent.scenarios(tx)
     changes = [

@@ -11,14 +11,15 @@ from caseward.cases.history import Prefixes, seconds
 from caseward.indicators import indicator_for
 from caseward.indicators.protocol import Task
 from caseward.learning.metrics import HEADLINE
+from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, by_day
-from caseward.monitoring.accuracy.sums import EVERYONE, case_sums, estimate, trial_sums
+from caseward.monitoring.accuracy.sums import case_sums, estimate, trial_sums
 from caseward.monitoring.days import LONGEST_WINDOW, day_of, first_unripe_day, start_of, written
 from caseward.process import Process
 from caseward.steps.histories import load_history
 from caseward.steps.log_start import reaches_remains, training_days
 from caseward.steps.models import attributes_read_by, load_model
-from caseward.store import accuracy, arrivals
+from caseward.store import accuracy, accuracy_series, arrivals
 from caseward.store.connection import Transaction
 from caseward.store.registry import Version
 
@@ -63,7 +64,7 @@ def update_record(tx: Transaction, process: Process, live: Version, seen_until: 
     ]
     if today is not None:
         rows.append({"day": written(day_of(tx.clock)), "subgroup": EVERYONE, "estimated": today})
-    accuracy.save_figures(tx, HEADLINE[task], rows)
+    accuracy_series.save_figures(tx, HEADLINE[task], rows)
     return replace(record, estimate_today=today)
 
 

@@ -1,49 +1,23 @@
-"""Accuracy: the sums of each day's cohort, and the series that pages chart."""
+"""Accuracy: the sums of each day's cohort, and the predictions that they are made from."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
-from typing import Any
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from psycopg2.extras import Json
 
+from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import Trial
-from caseward.monitoring.accuracy.sums import EVERYONE, LOOKS_PER_CASE, SHAPE
+from caseward.monitoring.accuracy.sums import LOOKS_PER_CASE, SHAPE
 from caseward.monitoring.days import day_of, start_of
+from caseward.store.accuracy_series import OWN
 from caseward.store.cases import LISTED
-from caseward.store.connection import Row, Transaction
+from caseward.store.connection import Transaction
 from caseward.store.frames import TEXT, TIME, copy_out
 
-OWN = "process_id = %(process)s AND question = (SELECT question FROM processes WHERE id = %(process)s)"
 SUMS = "<f8"
-
-
-def series(tx: Transaction, since: date = date.min, subgroup: str | None = EVERYONE) -> list[Row]:
-    """A row a day, the oldest first. With `subgroup=None`, those of everyone and of every subgroup."""
-    return tx.rows(
-        f"""SELECT day, subgroup, metric, cases, measured, low, high, estimated FROM accuracy
-        WHERE {OWN} AND day >= %(since)s AND subgroup = coalesce(%(subgroup)s, subgroup)
-        ORDER BY day, subgroup""",
-        since=since,
-        subgroup=subgroup,
-    )
-
-
-def save_figures(tx: Transaction, metric: str, rows: list[dict[str, Any]]) -> None:
-    """Each row has a day and a subgroup, and any of the figures. It replaces that day's."""
-    tx.execute(
-        """INSERT INTO accuracy
-        SELECT %(process)s, %(question)s, day, subgroup, %(metric)s, cases, measured, low, high, estimated
-        FROM jsonb_populate_recordset(NULL::accuracy, %(rows)s)
-        ON CONFLICT (process_id, question, day, subgroup) DO UPDATE SET cases = excluded.cases,
-            measured = excluded.measured, low = excluded.low, high = excluded.high,
-            estimated = excluded.estimated""",
-        question=tx.state.question,
-        metric=metric,
-        rows=Json(rows),
-    )
 
 
 def next_cohort_day(tx: Transaction) -> int | None:

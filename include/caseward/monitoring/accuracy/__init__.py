@@ -2,3 +2,6 @@
 
 `sums` reduces them to a few numbers per cohort, `record` holds those, and `falls` tests them.
 """
+
+EVERYONE = ""
+"""The subgroup of all cases."""

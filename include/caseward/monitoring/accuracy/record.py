@@ -7,7 +7,8 @@ import numpy as np
 
 from caseward.cases.history import History
 from caseward.indicators.protocol import Task
-from caseward.monitoring.accuracy.sums import ESTIMATE, EVERYONE, SCORE, SHAPE, Figure, subgroups
+from caseward.monitoring.accuracy import EVERYONE
+from caseward.monitoring.accuracy.sums import ESTIMATE, SCORE, SHAPE, Figure, subgroups
 from caseward.monitoring.days import DAY, LONGEST_WINDOW, window_widths
 from caseward.process import Process
 

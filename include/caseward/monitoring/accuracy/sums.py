@@ -15,12 +15,12 @@ from caseward.indicators.protocol import Task
 from caseward.indicators.snapshots import at_ages, phases
 from caseward.learning.metrics import losses
 from caseward.learning.model import Model
+from caseward.monitoring.accuracy import EVERYONE
 from caseward.process import Process
 
 LOSS, SCORE, ESTIMATE = range(3)
 SHAPE = (3, 6)
 """Per measure: the cases, then the sums over them of a, b, a², ab and b², for a measure of a over b."""
-EVERYONE = ""
 MOST_VALUES = 20
 LOOKS_PER_CASE = 12
 Z_95 = 1.96
