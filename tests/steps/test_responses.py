@@ -98,6 +98,28 @@ def test_a_late_approval_is_checked_again(desk, meanwhile, state, reason):
     assert desk.status["model"] == live
 
 
+@pytest.mark.parametrize(("ends", "state"), [(52, "withdrawn"), (80, "serving")])
+def test_a_late_approval_does_not_act_on_an_event_that_has_just_ended(desk, ends, state):
+    courted(desk, ends=ends, action="fallback", mode="ask", timeout="30d")
+    assert desk.run(58).scenario == "competitor_campaign"
+    answer(desk)
+    assert latest(desk).state == state
+
+
+def test_an_event_that_is_over_when_it_is_found_gets_no_response(desk):
+    open_shop(desk, shop_log(competitor=[(BEGINS, 66)]), shop_scenarios(action="fallback", mode="auto"))
+    assert desk.run(71).scenario == "competitor_campaign"
+    assert desk.read(responses.list_responses) == []
+
+
+def test_the_end_of_one_event_is_not_taken_for_another(desk):
+    log = shop_log()
+    log.loc[log.groupby("offer")["time"].transform("min").between(day(BEGINS), day(60)), "page_visits"] = 1
+    open_shop(desk, log, shop_scenarios())
+    set_pin(desk.store, desk.process, "lee", True)
+    assert {desk.run(on).scenario for on in (FOUND, 63, 64, 65, 66, 67, 68)} == {"tracking_outage"}
+
+
 def test_a_fallback_is_blind_to_the_event_is_left_alone_and_gives_way(desk):
     assert courted(desk, ends=50, action="fallback", mode="auto", duration="9d").deployed == 2
     first, simple = (desk.read(load_model, desk.read(registry.find_version, n)).importance() for n in (1, 2))

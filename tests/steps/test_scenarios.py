@@ -6,6 +6,7 @@ import pytest
 
 from caseward.errors import UserError
 from caseward.steps import responding
+from caseward.steps.drift import drift_tables
 from caseward.store import identifications, incidents, responses
 from caseward.store.outbox import list_alerts
 from tests.builders import day
@@ -45,7 +46,9 @@ def test_the_own_campaign_is_one_alert_and_no_retraining_even_as_it_fades(desk):
     assert told(desk) == [("drift", "drift since 2024-02-10, identified as own_campaign, which is harmless")]
     alert = desk.read(list_alerts)[-1]
     assert alert["details"][0].startswith("'age' is at most") and alert["action"].startswith("Nothing is")
-    first, _, _ = alert["sections"]
+    first, second, _ = alert["sections"]
+    assert "versus its best rival, own_campaign (decisive evidence against it)" in second["facts"][0]
+    assert second["facts"][0].endswith("versus no change, though neither fits best.")
     assert first["heading"].startswith("1. own_campaign")
     parts = ["Bayes factor", "younger", "lasts 14d", "harmless"]
     assert all(part in fact for part, fact in zip(parts, first["facts"], strict=True))
@@ -103,6 +106,16 @@ def test_an_unknown_event_is_none_of_these_and_a_broken_scenario_is_named(desk):
     assert "plan" in sections["What moved"]
     assert "did you mean 'page_visits'" in sections["Could not be judged"]
     assert "scenario 'text'" in sections["Could not be judged"]
+
+
+def test_a_model_is_not_taken_for_less_sure_because_it_knew_its_training_cases(desk):
+    estimate = {"feature": "prediction", "std": {"location": 0.7, "spread": 0.1, "relative": True}}
+    unsure = {"name": "unsure", "description": "x", "estimates": [estimate]}
+    open_shop(desk, shop_log(own=[(BEGINS, 80)]), [*shop_scenarios(), unsure])
+    assert desk.run(FOUND).scenario == "own_campaign"
+    assert ranking(desk).problems == ranking(desk).unexplained == []
+    tables = desk.read(drift_tables, desk.process, (), (), True)
+    assert tables.training["prediction"].std() == pytest.approx(tables.recent["prediction"].std(), rel=0.1)
 
 
 def test_a_rejected_scenario_holds_nothing_back_and_is_ranked_no_more(desk):

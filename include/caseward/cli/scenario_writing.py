@@ -48,7 +48,7 @@ def check(
         training = past.table(past.cases, terms)
     else:
         with open_store() as store, store.reading(settings.name) as tx:
-            tables = drift_tables(tx, settings, terms.columns, terms.activities)
+            tables = drift_tables(tx, settings, terms.columns, terms.activities, terms.prediction)
         training = tables.training if tables else None
     found = review(settings, training, cases)
     if json:

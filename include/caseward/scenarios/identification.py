@@ -29,6 +29,8 @@ def in_words(log_bayes_factor: float) -> str:
 
 def in_figures(log_bayes_factor: float) -> str:
     size = abs(log_bayes_factor)
+    if size < np.log(1.05):
+        return "1 to 1"
     odds = "over 1,000,000" if size > np.log(1e6) else f"{np.exp(size):,.{int(size < np.log(10))}f}"
     return f"{odds} to 1" if log_bayes_factor > 0 else f"1 to {odds}"
 
@@ -40,6 +42,7 @@ class Ranked:
     """Against the training data's reference model, as a natural logarithm."""
     log_odds: float
     """Posterior odds against the strongest rival: no change, something else, or another scenario."""
+    rival: str
     prior: float
     posterior: float
     scenario: Scenario
@@ -116,13 +119,16 @@ def identify(
     weights = np.array([PRIOR_WEIGHTS[scenario.understanding.likelihood_at(time)] for scenario in chosen])
     scores = np.append(np.log(weights) + evidence.scenarios, [evidence.unchanged, evidence.other])
     posteriors = np.exp(scores - np.logaddexp.reduce(scores))
-    first, second = np.sort(scores)[:-3:-1]
+    first, second = np.argsort(-scores, kind="stable")[:2]
+    rivals = np.where(np.arange(len(chosen)) == first, second, first)
+    names = [*(scenario.name for scenario in chosen), "no change", "an undescribed change"]
     order = np.argsort(-scores[:-2], kind="stable")
     ranking = [
         Ranked(
             name=chosen[place].name,
             log_bayes_factor=float(evidence.scenarios[place] - evidence.unchanged),
-            log_odds=float(scores[place] - (second if scores[place] == first else first)),
+            log_odds=float(scores[place] - scores[rivals[place]]),
+            rival=names[rivals[place]],
             prior=float(weights[place] / (weights.sum() + 2)),
             posterior=float(posteriors[place]),
             scenario=chosen[place],

@@ -45,7 +45,7 @@ class Terms:
         """Without the columns that the log never fills, and without the prediction unless it is named."""
         names = list(tables[0].columns)
         absent = [name for name in names if all(table[name].isna().all() for table in tables)]
-        unwanted = [name for name in absent if not name.casefold().startswith(WAIT)]
+        unwanted = [name for name in absent if not name.casefold().startswith(WAIT) and name != PREDICTION]
         unwanted += [] if self.prediction else [PREDICTION]
         return [table.drop(columns=unwanted, errors="ignore") for table in tables]
 

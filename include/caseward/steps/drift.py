@@ -25,7 +25,7 @@ from caseward.store import arrivals, incidents, registry, watches
 from caseward.store.connection import Transaction
 from caseward.store.registry import Version
 
-MOST_ACTIVITIES = 30
+MOST_ACTIVITIES, FEWEST_UNSEEN = 30, 100
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,17 @@ class DriftTables:
 
 
 def drift_tables(
-    tx: Transaction, process: Process, columns: Iterable[str] = (), activities: Iterable[str] = ()
+    tx: Transaction,
+    process: Process,
+    columns: Iterable[str] = (),
+    activities: Iterable[str] = (),
+    predictions: bool = False,
 ) -> DriftTables | None:
     """The live model's latest training cases, and the cases since the open drift began.
 
     Without a drift, the recent cases are those of the last four weeks that are old enough. The tables
     have the model's columns and the commonest activities, and any others that are asked for.
-    Their `prediction` is the live model's, which is surer of its own training cases than of others.
+    Their `prediction` is empty unless it is asked for, and enough usual cases followed the training cases.
     """
     live = registry.live_version(tx)
     if live is None:
@@ -64,7 +68,16 @@ def drift_tables(
     days = watch.days if watch else _reference_days(tx, process, live)
     both, is_recent = _observe(tx, process, days, recent, age, attributes)
 
-    add_predictions(model, [both])
+    between = range(days.stop, min(days.stop + len(days), recent.start if incident else recent.stop))
+    unseen = arrivals.sample_begun_on(tx, between, LATEST_CASES) if predictions else []
+    if len(unseen) >= FEWEST_UNSEEN:
+        history = load_history(tx, process, unseen, tx.clock, attributes)
+        later = Observations(process, history, np.arange(len(history.case_ids)), age)
+        add_predictions(model, [both])
+        add_predictions(model, [later])
+        learned = _as_if_unseen(both.prediction[~is_recent], later.prediction)
+        both.prediction = np.append(learned, both.prediction[is_recent])
+
     common = both.history.events["activity"][both.seen].value_counts().index[:MOST_ACTIVITIES]
     table = both.table(read, {name.strip().casefold(): name for name in (*common, *activities)}.values())
     return DriftTables(table[~is_recent], table[is_recent], timedelta(seconds=age), live.version)
@@ -93,6 +106,12 @@ def with_control_flow(tx: Transaction, process: Process, watch: Watch, finding: 
     found = flow_differences(*_observe(tx, process, watch.days, recent, age, ()))
     appeared = [f"{each['words']}." for each in found if each["change"] == "appeared"][:2]
     return replace(finding, data=finding.data | {"control_flow": found}, details=finding.details + appeared)
+
+
+def _as_if_unseen(learned: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """A model is surer of the cases that it has learned. They keep their order, and get others' spread."""
+    ranks = (np.argsort(np.argsort(learned, kind="stable")) + 0.5) / len(learned)
+    return np.quantile(unseen, ranks, method="inverted_cdf")
 
 
 def _reference_days(tx: Transaction, process: Process, version: Version) -> range:

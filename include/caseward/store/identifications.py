@@ -24,7 +24,7 @@ class Ranking:
     scenario: str | None = None
     """The one that explains the drift."""
     fading: bool = False
-    """It was identified earlier, and all that moves now is what it left behind."""
+    """It is over or partly learned, and all that moves now is what it left behind."""
     ongoing: bool = False
     """The latest week alone shows it."""
     ranking: list[dict[str, Any]] = field(default_factory=list)

@@ -117,9 +117,12 @@ def about_response(process: Process, response: Response, as_of: datetime) -> Ale
 
 
 def evidence_of(entry: dict[str, Any]) -> str:
+    """Where something else moved, no change fits badly too, and a wrong scenario may do as well or better."""
+    is_beaten = entry["log_odds"] < min(entry["log_bayes_factor"], 0) and entry["rival"] != "no change"
+    caveat = ", though neither fits best" * is_beaten
     return (
-        f"Bayes factor: {entry['figures']} against no change, and {entry['figures_against_rival']} "
-        f"against its best rival ({entry['evidence']} it)."
+        f"Odds: {entry['figures_against_rival']} versus its best rival, {entry['rival']} "
+        f"({entry['evidence']} it). Bayes factor: {entry['figures']} versus no change{caveat}."
     )
 
 

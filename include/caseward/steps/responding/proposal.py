@@ -1,5 +1,7 @@
 """Proposing a scenario's response, and checking that a proposed one still makes sense."""
 
+from datetime import timedelta
+
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.process.spans import format_span
@@ -10,6 +12,7 @@ from caseward.store.identifications import Ranking
 from caseward.store.responses import Response, State
 
 FIRST_STATE: dict[str, State] = {"notify": "notified", "ask": "waiting", "auto": "approved"}
+UNSEEN = timedelta(days=7)
 
 
 def scenario_named(process: Process, name: str | None) -> Scenario | None:
@@ -86,7 +89,8 @@ def _lost_ground(tx: Transaction, process: Process, response: Response) -> str |
     scenario, incident = scenario_named(process, response.scenario), incidents.open_incidents(tx).get("drift")
     if not scenario or not scenario.response or scenario.response.action != response.action:
         return "the scenario file no longer asks for it"
-    if not incident or incident.id != response.incident_id:
+    # An incident outlasts its drift by two weeks, in which nothing is ranked.
+    if not incident or incident.id != response.incident_id or tx.clock - incident.found_at >= UNSEEN:
         return "the drift is over"
     if response.scenario in occurrences.rejected_in(tx, incident.id):
         return "the scenario was rejected"

@@ -1,9 +1,11 @@
 """Ranking the scenarios on the cases behind an open drift."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import datetime
 from functools import partial
+from math import log
 from typing import Any
 
 import pandas as pd
@@ -23,6 +25,8 @@ from caseward.store.connection import Transaction
 from caseward.store.identifications import Ranking
 
 MOST_DRAWN = 10
+LAST_DAYS, OVER = (3, 7, 14, 28), 30
+"""An event is over once the fewest of these days that have cases enough favour no change by this much."""
 OVERSHOOT = 0.25
 """How far past its earlier move a feature may go while that move still accounts for it."""
 
@@ -41,7 +45,7 @@ def _ranked(tx: Transaction, process: Process, incident: Incident, blank: Rankin
     rejected = occurrences.rejected_in(tx, incident.id)
     candidates = [scenario for scenario in process.described if scenario.name not in rejected]
     terms = Terms.used_in(candidates)
-    tables = drift_tables(tx, process, terms.columns, terms.activities)
+    tables = drift_tables(tx, process, terms.columns, terms.activities, terms.prediction)
     assert tables is not None
     training, recent = terms.narrowed(tables.training, tables.recent)
     scenarios, problems = judgeable(candidates, training, recent)
@@ -57,12 +61,13 @@ def _ranked(tx: Transaction, process: Process, incident: Incident, blank: Rankin
 
     first, last = (day_of(datetime.fromisoformat(f"{day}T00:00Z")) for day in blank.compared["recent"])
     found = lately = rank_on(recent)
+    over = _over(tx, recent, last, rank_on)
     week = range(last + 1 - WEEK, last + 1)
-    latest = recent[recent.index.isin(arrivals.sample_begun_on(tx, week, LATEST_CASES))]
+    latest = _begun_on(tx, recent, week)
     if first < week.start and len(latest) >= FEWEST_CASES:
         lately = rank_on(latest)
         # A second event may begin while the first one's incident is open, and be lost among its cases.
-        if first < week.start - WEEK and lately.identified not in (None, found.identified):
+        if first < week.start - WEEK and lately.identified not in (None, found.identified, *over):
             found, recent, first = lately, latest, week.start
 
     ranking = replace(
@@ -79,9 +84,29 @@ def _ranked(tx: Transaction, process: Process, incident: Incident, blank: Rankin
         problems=[*problems, *found.notes],
     )
     earlier = identifications.last_identified(tx, incident.id)
-    if earlier and earlier.scenario not in rejected and not found.identified:
+    # The last cases of one event, mixed with usual ones, can look like another.
+    doubtful = {None, *over}
+    if earlier and earlier.scenario not in rejected and found.identified in doubtful - {earlier.scenario}:
         ranking = _as_remains_of(earlier, ranking)
+    if found.identified in over and not ranking.fading and not found.ranking[0].scenario.harmless:
+        verdict = f"Fading: {found.identified} explains the drift, but the latest cases are as usual again."
+        ranking = replace(ranking, fading=True, ongoing=False, verdict=verdict)
     return replace(ranking, unexplained=_unexplained(ranking, incident)) if ranking.scenario else ranking
+
+
+def _begun_on(tx: Transaction, table: pd.DataFrame, days: range) -> pd.DataFrame:
+    return table[table.index.isin(arrivals.sample_begun_on(tx, days, LATEST_CASES))]
+
+
+def _over(
+    tx: Transaction, recent: pd.DataFrame, last: int, rank_on: Callable[[pd.DataFrame], Identification]
+) -> set[str]:
+    """The scenarios that the latest cases rule out. One that has just ended still wins on all cases."""
+    for days in LAST_DAYS:
+        tail = _begun_on(tx, recent, range(last + 1 - days, last + 1))
+        if FEWEST_CASES <= len(tail) < len(recent):
+            return {each.name for each in rank_on(tail).ranking if each.log_bayes_factor < -log(OVER)}
+    return set()
 
 
 def _entries(
