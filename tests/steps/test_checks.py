@@ -55,6 +55,25 @@ def test_odd_but_harmless_data_raises_nothing(desk):
     assert desk.status["decision"] == "no trigger fired"
 
 
+def test_weekends_without_any_event_raise_nothing(desk):
+    log = tickets(days=70, per_day=20)
+    log = log[started(log).dt.day_of_week < 5]
+    log.loc[log["time"].dt.day_of_week >= 5, "time"] += timedelta(days=2)
+    run(desk, log, [30, 44, *range(53, 60), 63, 69])
+    assert alarms(desk) == []
+
+
+@pytest.mark.parametrize(("role", "value"), [("case", 7.5), ("event", 7.5), ("event", "text")])
+def test_a_column_that_the_export_drops_is_a_drift(desk, role, value):
+    log = tickets(days=52).assign(extra=value)
+    desk.deliver("new.csv", log[log["time"] >= day(45)].drop(columns="extra"))
+    features = {"case": ["kind"], "event": []}
+    features[role].append("extra")
+    run(desk, log[log["time"] < day(45)], [30, 44, 49], features=features)
+    assert alarms(desk) == [("drift", 49)]
+    assert "'extra' is missing in 100%" in desk.read(incidents.open_incidents)["drift"].title
+
+
 def test_a_feature_that_turns_null_is_one_incident_with_findings_for_a_page(desk):
     log = tickets(days=60)
     log.loc[started(log) >= day(45), "kind"] = None

@@ -70,7 +70,7 @@ def _days_since(recent: np.ndarray, days: int) -> int:
 def _move(watch: Watch, shift: Shift, importance: dict[str, float]) -> dict[str, Any]:
     aspect, lens, start = watch.aspects[shift.aspect], shift.lens, watch.starts[shift.aspect]
     since = first_changed_day(watch, shift)
-    counts = lens.reference[0], lens.recent[-_days_since(lens.recent, lens.next_day - since) :].sum(axis=0)
+    counts = lens.reference[0], lens.recent[since - lens.next_day :].sum(axis=0)
     shares = [each / np.maximum(each[watch.among], 1) for each in counts]
     before, after = (float(each[shift.question]) for each in shares)
     if shift.question > start:
