@@ -106,6 +106,12 @@ def test_a_late_approval_does_not_act_on_an_event_that_has_just_ended(desk, ends
     assert latest(desk).state == state
 
 
+def test_an_approval_lapses_when_its_drift_is_no_longer_found(desk):
+    courted(desk, ends=46, action="fallback", mode="ask", timeout="30d")
+    assert desk.run(60).triggers == [] and desk.status["open_incidents"]
+    assert (latest(desk).state, latest(desk).result) == ("withdrawn", "the drift is over")
+
+
 def test_an_event_that_is_over_when_it_is_found_gets_no_response(desk):
     open_shop(desk, shop_log(competitor=[(BEGINS, 66)]), shop_scenarios(action="fallback", mode="auto"))
     assert desk.run(71).scenario == "competitor_campaign"
