@@ -27,7 +27,7 @@ def check_silence(
     if process.monitoring.max_silence:
         limit = process.monitoring.max_silence / timedelta(days=1)
     else:
-        longest_gap = np.diff(np.flatnonzero(np.r_[True, new_cases > 0, True])).max() - 1
+        longest_gap = int(np.diff(np.flatnonzero(np.r_[True, new_cases > 0, True])).max()) - 1
         usual = float(np.quantile(earlier, 0.9)) if len(earlier) else 0.0
         shortest = SHORTEST_SILENCE + _weekend_days(latest.astimezone(ZoneInfo(process.columns.timezone)))
         limit = float(max(shortest, 2 * longest_gap, 1.5 * usual))
