@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +16,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from caseward.demo.airflow_client import AirflowClient
+from tests.sockets import listening, sockets_of
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -38,6 +39,7 @@ def demo(tmp_path_factory):
         port = probe.getsockname()[1]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("CASEWARD_")}
     variables |= {"CASEWARD_HOME": str(home), "CASEWARD_PROCESSES": str(processes)}
+    listening_before = listening()
     command = [Path(sys.executable).with_name("caseward"), "demo", "--port", str(port)]
     with subprocess.Popen(command, cwd=ROOT, env=variables, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -54,7 +56,13 @@ def demo(tmp_path_factory):
                 client.log_in()
                 login = {"username": user, "password": password}
                 yield SimpleNamespace(
-                    process=process, home=home, said=said, address=address, login=login, client=client
+                    process=process,
+                    home=home,
+                    said=said,
+                    address=address,
+                    login=login,
+                    client=client,
+                    listening_before=listening_before,
                 )
         finally:
             process.terminate()
@@ -97,11 +105,8 @@ def test_it_runs_its_dags_green_and_says_that_its_data_is_simulated(demo):
 
 
 def test_it_listens_on_loopback_only(demo):
-    listeners = set()
-    for program in programs_of(demo):
-        with suppress(psutil.NoSuchProcess):
-            listeners |= {each.laddr.ip for each in program.net_connections() if each.status == "LISTEN"}
-    assert listeners == {"127.0.0.1"}
+    sockets = sockets_of(programs_of(demo), demo.listening_before)
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_an_alert_s_link_leads_through_the_login_to_the_page(demo, page):

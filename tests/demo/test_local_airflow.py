@@ -15,6 +15,7 @@ from caseward.demo.local_airflow import LocalAirflow
 from caseward.demo.services import Services
 from caseward.errors import UserError
 from caseward.store.embedded import Cluster
+from tests.sockets import listening, sockets_of
 
 DAGS = """
 import os
@@ -116,10 +117,11 @@ def test_runs_dags_privately_then_restarts_and_ends_on_sigterm(tmp_path):
     dags.mkdir(parents=True)
     (dags / "pair.py").write_text(DAGS)
     (dags / "broken.py").write_text("from airflow.sdk import dag\nraise ValueError('a mistake')")
+    listening_before = listening()
     environment, users = {"COMPLAINT": "no luck"}, {"guest": "viewer"}
     with LocalAirflow(home, port, dags, home / "plugins", environment, users=users) as airflow:
         check_dags(airflow.client)
-        check_privacy(airflow, port)
+        check_privacy(airflow, port, listening_before)
         with pytest.raises(UserError, match="already running"):
             LocalAirflow(home, free_port(), dags, dags, {}).__enter__()
         started = airflow.services.processes()
@@ -152,12 +154,12 @@ def check_dags(client):
     assert client.request("GET", "/dags")["total_entries"] == 2
 
 
-def check_privacy(airflow, port):
+def check_privacy(airflow, port, listening_before):
     def all_healthy():
         return airflow.client.request("GET", "/monitor/health")["triggerer"]["status"] == "healthy"
 
     airflow.client.wait_until(all_healthy, "the triggerer")
-    sockets = [each for process in airflow.services.processes() for each in process.net_connections()]
+    sockets = sockets_of(airflow.services.processes(), listening_before)
     assert {tuple(each.laddr) for each in sockets if each.status == "LISTEN"} == {("127.0.0.1", port)}
     assert {each.raddr.ip for each in sockets if each.raddr} <= {"127.0.0.1"}
 

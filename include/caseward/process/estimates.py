@@ -93,7 +93,12 @@ class Range(Settings):
 
 Condition = Annotated[
     Annotated[Range, Tag("range")]
-    | Annotated[tuple[Value, ...], Field(min_length=1), BeforeValidator(listed), Tag("values")],
+    | Annotated[
+        tuple[Value, ...],
+        Field(min_length=1),
+        BeforeValidator(listed, json_schema_input_type=Value | list[Value]),
+        Tag("values"),
+    ],
     Discriminator(lambda given: "range" if isinstance(given, dict | Range) else "values"),
 ]
 Subgroup = frozenset[tuple[str, Range | tuple[str | None, ...]]]
