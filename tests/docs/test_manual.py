@@ -52,7 +52,7 @@ def test_commands_and_their_options_exist(page):
 
 @each_page
 def test_settings_in_examples_are_accepted(page):
-    for example in map(yaml.safe_load, blocks(page, "yaml")):
+    for example in filter(None, map(yaml.safe_load, blocks(page, "yaml"))):
         if "response" in example:
             assert Response.model_validate(example["response"]).action
         elif isinstance(example, dict) and "scenarios" not in example:

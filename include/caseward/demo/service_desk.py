@@ -21,7 +21,7 @@ def simulate(start: datetime, end: datetime, change: datetime, seed: int = 0) ->
     rng = np.random.default_rng(seed)
     rows: list[dict[str, object]] = []
     days = pd.date_range(start, end, freq="D")
-    counts = rng.poisson(np.where(days.dayofweek < 5, TICKETS_A_WEEKDAY, TICKETS_A_WEEKDAY / 5))
+    counts = rng.poisson(np.where(days.day_of_week < 5, TICKETS_A_WEEKDAY, TICKETS_A_WEEKDAY / 5))
     for number, day in enumerate(days.repeat(counts), start=1):
         opened = day + timedelta(hours=rng.uniform(7, 19))
         rows += _ticket(rng, f"SD{number:05}", opened, slowed=opened >= change)

@@ -20,7 +20,7 @@ class Windows:
     def __init__(self, traits: Traits, narrowest: float) -> None:
         cases = traits.has.shape[0]
         self.edges = np.append(np.arange(0, cases - 1, narrowest / STEPS).round(), cases).astype(np.int32)
-        in_bin = sparse.csr_array((np.ones(cases, np.int32), np.arange(cases), np.append(0, self.edges)))
+        in_bin = sparse.csr_array((np.ones(cases, np.int32), np.arange(cases), np.insert(self.edges, 0, 0)))
         self._yes = (in_bin @ traits.has).toarray().cumsum(axis=0, dtype=np.int32)
         self._of = traits.out_of(self._yes, self.edges[:, None])
 
