@@ -29,9 +29,5 @@ def intact_content(tx: Transaction, fit_id: int) -> bytes | None:
     return bytes(row["content"]) if row and checksum_of(row["content"]) == row["checksum"] else None
 
 
-def fit_case_ids(tx: Transaction, fit_id: int) -> list[str]:
-    return tx.value("SELECT cases FROM fits WHERE id = %(id)s", id=fit_id)
-
-
 def delete_fit(tx: Transaction, fit_id: int) -> None:
     tx.execute("DELETE FROM fits WHERE id = %(id)s", id=fit_id)
