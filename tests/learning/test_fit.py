@@ -35,7 +35,10 @@ def test_every_member_learns_every_task_and_survives_storage(task, settings):
     measure, least = GOOD[task]
     assert score(process, model, history, LATER)[measure] > least
     pd.testing.assert_frame_equal(*(each.predict(process, history, prefixes) for each in (model, loaded)))
-    assert any("Team began as B" in reasons for reasons in loaded.reasons(process, history, prefixes))
+    assert any(
+        "Team began as B" in reasons
+        for reasons in loaded.explain(process, history, prefixes)["reasons"].tolist()
+    )
     assert sum(loaded.importance().values()) == pytest.approx(1)
 
 
@@ -54,7 +57,7 @@ def test_two_cases_are_enough_to_fit(task, learner):
     model = Model((Member(fit_cases(process, history, np.array([0, 5]))),))
     prefixes = history.at_events(history.first_row)
     assert np.isfinite(model.predict(process, history, prefixes)["value"]).all()
-    assert len(model.reasons(process, history, prefixes)) == 20
+    assert len(model.explain(process, history, prefixes)["reasons"].tolist()) == 20
 
 
 def test_a_window_of_one_class_predicts_that_class():
@@ -117,4 +120,4 @@ def test_cases_that_look_alike_but_end_differently_get_the_base_rate(task, learn
         history.at_events(np.array([0])),
     )
     assert model.predict(process, history, prefixes)["value"][0] == pytest.approx(0.75, abs=0.05)
-    assert model.reasons(process, history, prefixes) == [[]]
+    assert model.explain(process, history, prefixes)["reasons"].tolist() == [[]]

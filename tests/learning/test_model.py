@@ -59,7 +59,9 @@ def test_risk_moves_with_the_clock_until_it_is_certain():
     predictions = alone(fit).predict(process, waiting, prefixes)
     assert predictions["value"][0] < 0.8 < predictions["value"][1] < predictions["value"][2] == 1
     assert predictions["certain"].tolist() == [False, False, True]
-    assert [bool(reasons) for reasons in alone(fit).reasons(process, waiting, prefixes)][1:] == [True, False]
+    assert [bool(reasons) for reasons in alone(fit).explain(process, waiting, prefixes)["reasons"].tolist()][
+        1:
+    ] == [True, False]
 
 
 @pytest.mark.parametrize("task", QUESTIONS)
@@ -72,7 +74,7 @@ def test_every_task_is_tuned_stored_and_asked_about_nothing(task):
         model.with_newest(model.fits[0]).tuning == model.tuned(process, history, NONE).tuning == model.tuning
     )
     assert model.predict(process, history, history.at_events(NONE)).empty
-    assert model.reasons(process, history, history.at_events(NONE)) == []
+    assert model.explain(process, history, history.at_events(NONE)).empty
     assert score(process, model, history, NONE) == {"cases": 0, "prefixes": 0}
     assert judge(process, model, model, history, NONE).outcome == "too_little_data"
     json.dumps(score(process, model, history, LATEST[:1]), allow_nan=False)

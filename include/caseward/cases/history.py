@@ -58,8 +58,9 @@ class History:
     def codes(self, column: str) -> tuple[np.ndarray, pd.Index]:
         """Per row, an index into the column's distinct values; -1 where it has none."""
         if column not in self._codes:
-            absent = (np.full(len(self.events), -1), pd.Index([], dtype="str"))
-            self._codes[column] = pd.factorize(self.events[column]) if column in self.events else absent
+            if column not in self.events:
+                return np.full(len(self.events), -1), pd.Index([], dtype="str")
+            self._codes[column] = pd.factorize(self.events[column])
         return self._codes[column]
 
     def is_activity(self, names: Iterable[str]) -> np.ndarray:

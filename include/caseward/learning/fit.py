@@ -11,6 +11,7 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 from lightgbm.basic import LightGBMError
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from caseward.cases.history import History
@@ -83,12 +84,15 @@ class Fit:
             outputs[rows] = learned.predict(matrix[rows])
         return outputs
 
-    def pushes(self, encoder: Encoder, output: np.ndarray) -> np.ndarray:
+    def add_pushes(
+        self, total: np.ndarray, encoder: Encoder, output: np.ndarray, topics: sparse.csr_array
+    ) -> None:
+        """To `total`, which is prefixes by topics. A row whose output is -1 gets none."""
         matrix = encoder.matrix(self.features, self.used)
-        pushes = np.empty(matrix.shape)
         for learned, rows in self._divided(matrix):
-            pushes[rows] = learned.pushes(matrix[rows], output[rows])
-        return pushes
+            pushes = learned.pushes(matrix[rows], np.maximum(output[rows], 0), topics)
+            pushes[output[rows] < 0] = 0
+            total[rows] += pushes
 
     def _divided(self, matrix: np.ndarray) -> list[tuple[Learned, np.ndarray | slice]]:
         return [(self.learned[bucket], rows) for bucket, rows in _rows_by_bucket(self.buckets, matrix)]

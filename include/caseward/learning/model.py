@@ -51,10 +51,18 @@ class Model:
 
     def predict(self, process: Process, history: History, prefixes: Prefixes) -> pd.DataFrame:
         """A row per prefix: `value`, `predicted`, `low`, `high` and `certain`."""
-        labels = indicator_on(history, process).labels(history, prefixes)
-        return with_certain(
-            self.task, self.answer(Votes(process, history, prefixes[~labels.certain])), labels
-        )
+        labels, votes = _undecided(process, history, prefixes)
+        return with_certain(self.task, self.answer(votes), labels)
+
+    def explain(self, process: Process, history: History, prefixes: Prefixes) -> pd.DataFrame:
+        """As `predict`, with `reasons`: what most raises each value. A certain outcome has none."""
+        labels, votes = _undecided(process, history, prefixes)
+        answers = self.answer(votes)
+        names = answers["predicted"].to_numpy(object) if self.task == "category" else None
+        found = iter(top_reasons(dict(zip(self.fits, self.shares, strict=True)), votes, names))
+        explained = with_certain(self.task, answers, labels)
+        explained["reasons"] = [[] if certain else next(found) for certain in labels.certain.tolist()]
+        return explained
 
     def answer(self, votes: Votes) -> pd.DataFrame:
         """As `predict`, but by the fits alone, even where the outcome is certain."""
@@ -72,15 +80,6 @@ class Model:
         for fit, share, vote in zip(self.fits, self.shares, cast, strict=True):
             total[:, names.get_indexer(fit.names)] += share * vote
         return pd.DataFrame({"value": total.max(axis=1), "predicted": names[total.argmax(axis=1)]})
-
-    def reasons(self, process: Process, history: History, prefixes: Prefixes) -> list[list[str]]:
-        """Per prefix, what most raises its value, strongest first. A certain outcome has no reasons."""
-        undecided = np.flatnonzero(~indicator_on(history, process).labels(history, prefixes).certain)
-        votes = Votes(process, history, prefixes[undecided])
-        names = self.mean_vote(votes)["predicted"].to_numpy(object) if self.task == "category" else None
-        found = top_reasons(dict(zip(self.fits, self.shares, strict=True)), votes, names)
-        by_prefix = dict(zip(undecided.tolist(), found, strict=True))
-        return [by_prefix.get(index, []) for index in range(len(prefixes))]
 
     def importance(self) -> dict[str, float]:
         """Each of the user's columns' share of what was learned. Clock features count as the time."""
@@ -104,6 +103,12 @@ class Model:
     def with_newest(self, fit: Fit) -> "Model":
         """With this fit in the place of the newest one."""
         return replace(self, members=(*self.members[:-1], replace(self.members[-1], fit=fit)))
+
+
+def _undecided(process: Process, history: History, prefixes: Prefixes) -> tuple[Labels, Votes]:
+    """The labels of all the prefixes, and the votes on those whose outcome is not yet certain."""
+    labels = indicator_on(history, process).labels(history, prefixes)
+    return labels, Votes(process, history, prefixes[~labels.certain])
 
 
 def with_certain(task: Task, answers: pd.DataFrame, labels: Labels) -> pd.DataFrame:

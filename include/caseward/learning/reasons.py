@@ -1,10 +1,10 @@
 """Why a prediction is as high as it is, in the user's own column names."""
 
-from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from caseward.features.column import column_of
 from caseward.features.encoder import Encoder
@@ -23,11 +23,9 @@ def top_reasons(shares: dict[Fit, float], votes: Votes, names: np.ndarray | None
     """Per prefix, what most raises the probability of yes, the number, or its name in `names`."""
     columns = {column: name for fit in shares for column, name in fit.columns.items()}
     reasons: list[list[str]] = [[] for _ in range(len(votes.prefixes))]
+    topics = list(dict.fromkeys(_topic(fit.features[index]) for fit in shares for index in fit.used))
     for rows, encoder in votes.in_parts(shares):
-        pushes = _pushes_by_topic(shares, encoder, None if names is None else names[rows])
-        if not pushes:
-            continue
-        topics, matrix = list(pushes), np.column_stack(list(pushes.values()))
+        matrix = _pushes(shares, topics, encoder, None if names is None else names[rows])
         order = np.argsort(-matrix, axis=1, kind="stable")[:, :MOST_REASONS]
         strength = np.take_along_axis(matrix, order, axis=1)
         strong = strength > np.maximum(SMALLEST_SHARE * strength[:, :1], 1e-9)
@@ -39,33 +37,36 @@ def top_reasons(shares: dict[Fit, float], votes: Votes, names: np.ndarray | None
     return reasons
 
 
-def _pushes_by_topic(
-    shares: dict[Fit, float], encoder: Encoder, names: np.ndarray | None
-) -> dict[Feature, np.ndarray]:
-    total: dict[Feature, np.ndarray] = defaultdict(lambda: np.zeros(len(encoder.prefixes)))
+def _topic(feature: Feature) -> Feature:
+    # "Not low" and "not medium" are one reason: the value that the column does have.
+    reads_value = feature.kind in ("is", "has", "number", "date")
+    return Feature("is", feature.column, "", feature.position) if reads_value else feature
+
+
+def _pushes(
+    shares: dict[Fit, float], topics: list[Feature], encoder: Encoder, names: np.ndarray | None
+) -> np.ndarray:
+    index_of = {topic: index for index, topic in enumerate(topics)}
+    total = np.zeros((len(encoder.prefixes), len(topics)), np.float32)
     for fit, share in shares.items():
-        output = (
-            np.zeros(len(encoder.prefixes), int) if names is None else pd.Index(fit.names).get_indexer(names)
-        )
-        pushes = fit.pushes(encoder, np.maximum(output, 0))[:, fit.used].T * (share * (output >= 0))
-        for index, push in zip(fit.used, pushes, strict=True):
-            feature = fit.features[index]
-            # "Not low" and "not medium" are one reason: the value that the column does have.
-            reads_value = feature.kind in ("is", "has", "number", "date")
-            total[feature._replace(kind="is", value="") if reads_value else feature] += push
+        output = np.zeros(len(total), int) if names is None else pd.Index(fit.names).get_indexer(names)
+        places = fit.used, [index_of[_topic(fit.features[index])] for index in fit.used]
+        shape = len(fit.features), len(topics)
+        weights = sparse.csr_array((np.full(len(fit.used), share, np.float32), places), shape)
+        fit.add_pushes(total, encoder, output, weights)
     return total
 
 
-def _wording(topic: Feature, columns: dict[str, str], encoder: Encoder, rows: np.ndarray) -> list[str]:
+def _wording(topic: Feature, columns: dict[str, str], encoder: Encoder, rows: np.ndarray) -> np.ndarray:
     name = columns.get(topic.column, "")
     if topic.kind == "is":
         column = column_of(encoder.history, topic.column)
-        codes = encoder.codes_at(column, topic.position)[rows]
-        values = np.append(column.values.to_numpy(object), "empty")[codes]
+        used, codes = np.unique(encoder.codes_at(column, topic.position)[rows], return_inverse=True)
+        values = np.append(column.values.to_numpy(object), "empty")[used]
         verb = {LATEST: "is", FIRST: "began as"}.get(topic.position, f"at event {topic.position + 1} was")
-        return [f"{name} {verb} {value[:LONGEST_VALUE]}" for value in values]
-    phrase = _phrase(topic, name)
-    return [phrase(number) for number in encoder.matrix([topic])[rows, 0].tolist()]
+        return np.array([f"{name} {verb} {value[:LONGEST_VALUE]}" for value in values], object)[codes]
+    numbers, codes = np.unique(encoder.matrix([topic])[rows, 0], return_inverse=True)
+    return np.array(list(map(_phrase(topic, name), numbers.tolist())), object)[codes]
 
 
 def _phrase(topic: Feature, name: str) -> Callable[[float], str]:

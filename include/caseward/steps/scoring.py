@@ -27,10 +27,7 @@ def score(tx: Transaction, process: Process) -> int:
     open_ids = cases.open_case_ids(tx)
     for _, history in in_pages(tx, process, open_ids, tx.clock, attributes_read_by(*model.fits)):
         present = history.at_present(np.arange(len(history.case_ids)))
-        scored = model.predict(process, history, present).assign(
-            case_id=history.case_ids,
-            position=history.lengths - 1,
-            reasons=model.reasons(process, history, present),
-        )
+        scored = model.explain(process, history, present)
+        scored["case_id"], scored["position"] = history.case_ids, history.lengths - 1
         predictions.append_predictions(tx, scoring_id, scored)
     return len(open_ids)

@@ -54,7 +54,8 @@ def replace_cases(tx: Transaction, case_ids: Sequence[str], summaries: pd.DataFr
     old = copy_out(tx, f"SELECT {', '.join(SUMMARY)} FROM {LISTED}", SUMMARY, cases=text_array(case_ids))
     outdated, fresh = old, summaries
     if len(old):
-        same = pd.concat([old.astype({"outcome": "boolean"}), summaries]).duplicated(keep=False).to_numpy()
+        old["outcome"] = old["outcome"].astype("boolean")
+        same = pd.concat([old, summaries]).duplicated(keep=False).to_numpy()
         outdated, fresh = old[~same[: len(old)]], summaries[~same[len(old) :]]
         tx.execute(
             f"DELETE FROM cases WHERE ctid = ANY(ARRAY(SELECT place FROM {LISTED}))",

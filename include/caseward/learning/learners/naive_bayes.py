@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from caseward.learning.learners.protocol import Learned, Target
 from caseward.process.model import ModelSettings
@@ -24,9 +25,9 @@ class NaiveBayes(Learned):
         odds = np.exp(evidence - evidence.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True) @ np.array(self.worth)
 
-    def pushes(self, matrix: np.ndarray, output: np.ndarray) -> np.ndarray:
+    def pushes(self, matrix: np.ndarray, output: np.ndarray, topics: sparse.csr_array) -> np.ndarray:
         slopes = np.array(self.weights) @ (self.worth - np.mean(self.worth, axis=0))
-        return (self._above(matrix) - np.array(self.shares_above)) * slopes.T[output]
+        return (self._above(matrix) - np.array(self.shares_above)) * slopes.T[output] @ topics
 
     def gains(self) -> np.ndarray:
         shares = np.array(self.shares_above)

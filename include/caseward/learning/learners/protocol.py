@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from caseward.indicators.protocol import Task
 from caseward.process.model import ModelSettings
@@ -27,8 +28,11 @@ class Learned(ABC):
         """Rows by outputs: the probability of yes, the number, or each name's probability."""
 
     @abstractmethod
-    def pushes(self, matrix: np.ndarray, output: np.ndarray) -> np.ndarray:
-        """Rows by features: how far each feature raises the row's given output."""
+    def pushes(self, matrix: np.ndarray, output: np.ndarray, topics: sparse.csr_array) -> np.ndarray:
+        """Rows by topics: how far each topic's features raise the row's given output.
+
+        `topics` is features by topics, and holds the weight with which a feature counts.
+        """
 
     @abstractmethod
     def gains(self) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from caseward.learning.learners.protocol import Learned, Target
 from caseward.learning.learners.trees import Trees
@@ -24,11 +25,11 @@ class Forests(Learned):
         votes = np.maximum(votes, 1e-9)
         return votes / votes.sum(axis=1, keepdims=True)
 
-    def pushes(self, matrix: np.ndarray, output: np.ndarray) -> np.ndarray:
-        pushes = np.zeros(matrix.shape)
+    def pushes(self, matrix: np.ndarray, output: np.ndarray, topics: sparse.csr_array) -> np.ndarray:
+        pushes = np.zeros((len(matrix), topics.shape[1]))
         for index in np.unique(output):
             rows = np.flatnonzero(output == index)
-            pushes[rows] = self._forests[index].pushes(matrix[rows], np.zeros_like(rows))
+            pushes[rows] = self._forests[index].pushes(matrix[rows], np.zeros_like(rows), topics)
         return pushes
 
     def gains(self) -> np.ndarray:

@@ -43,17 +43,16 @@ class Trees(Learned):
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         return np.reshape(self._booster.predict(matrix, num_threads=1), (len(matrix), -1))
 
-    def pushes(self, matrix: np.ndarray, output: np.ndarray) -> np.ndarray:
+    def pushes(self, matrix: np.ndarray, output: np.ndarray, topics: sparse.csr_array) -> np.ndarray:
         """Credits each split on a row's path with the change in value that it made (Saabas's method)."""
         paths, first_leaf = self._paths
         leaves = np.reshape(self._booster.predict(matrix, pred_leaf=True, num_threads=1), (len(matrix), -1))
         rounds = (leaves + first_leaf).reshape(len(matrix), -1, self._booster.num_model_per_iteration())
         reached = rounds[np.arange(len(matrix)), :, output]
-        row_starts = np.arange(len(matrix) + 1) * reached.shape[1]
+        row_starts = np.arange(len(matrix) + 1, dtype=np.int32) * reached.shape[1]
         shape = (len(matrix), paths.shape[0])
-        return (
-            sparse.csr_array((np.ones(reached.size), reached.ravel(), row_starts), shape) @ paths
-        ).toarray()
+        reaches = sparse.csr_array((np.ones(reached.size, np.float32), reached.ravel(), row_starts), shape)
+        return reaches @ (paths @ topics).toarray()
 
     def gains(self) -> np.ndarray:
         gains = self._booster.feature_importance("gain")
@@ -67,7 +66,7 @@ class Trees(Learned):
     def _paths(self) -> tuple[sparse.csr_array, np.ndarray]:
         """Per leaf of any tree, each feature's credit; and where each tree's leaves begin."""
         trees = self._booster.dump_model()["tree_info"]
-        first_leaf = np.cumsum([0, *(tree["num_leaves"] for tree in trees)])
+        first_leaf = np.cumsum([0, *(tree["num_leaves"] for tree in trees)], dtype=np.int32)
         credits: list[tuple[float, int, int]] = []
 
         def visit(node: dict[str, Any], first: int) -> tuple[list[int], float, float]:
@@ -88,4 +87,5 @@ class Trees(Learned):
             visit(tree["tree_structure"], first)
         values, leaves, features = np.reshape(credits, (-1, 3)).T
         shape = (first_leaf[-1], self._booster.num_feature())
-        return sparse.csr_array((values, (leaves.astype(int), features.astype(int))), shape), first_leaf[:-1]
+        places = leaves.astype(int), features.astype(int)
+        return sparse.csr_array((values, places), shape, np.float32), first_leaf[:-1]
