@@ -115,6 +115,16 @@ def test_a_source_in_another_zone_loses_no_row(desk, pais, zone, hours):
     assert [time for _, _, time, _ in desk.contents()["events"]] == [day(step / 4) for step in range(4)]
 
 
+def test_a_changed_time_zone_does_not_double_the_rows_of_the_lookback(desk, pais):
+    pais.add("A", 1)
+    desk.run(2)
+    pais.configure(columns=COLUMNS | {"timezone": "Asia/Tokyo"})
+    for number in range(20):
+        pais.add(f"B{number}", 2)
+    assert desk.run(3).ingested == 0
+    assert "columns.timezone" in desk.batches[0].reason
+
+
 def test_times_with_a_zone_and_other_types_keep_their_values_in_any_session_zone(desk, postgres):
     postgres.add("A", 1)
     query = """SELECT "case", activity, time AT TIME ZONE 'UTC' AS time, 1.5::numeric AS cost,

@@ -28,6 +28,8 @@ class Chunk:
     """Per good row, its line in the file, or its number where the format has no lines."""
     rejected: pd.DataFrame
     """Per bad row: `line`, `reason`, `row` (its text under the source's header) and `key`."""
+    rows: RawRows
+    """All of them, as the source gave them."""
     mends: tuple[str, ...] = ()
     """The keys of the quarantined rows that these rows were exported as."""
     day_first: bool | None = None
@@ -75,13 +77,20 @@ class Parser:
             attributes = {name: parsed.texts[name] for name in events.schema.names[3:]}
             texts = identity.content_texts(events["case"], events["activity"], parsed.time, attributes)
             keys = self._keys.of(texts)
+        frame, lines = events.to_pandas(use_threads=False), rows.lines[parsed.good]
         rejected = self._rejected(rows, parsed.bad)
-        return Chunk(events.to_pandas(use_threads=False), keys.to_pandas(), rows.lines[parsed.good], rejected)
+        return Chunk(frame, keys.to_pandas(), lines, rejected, rows, day_first=self.settled_order)
 
     def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, int]:
         """The cheap way: the good rows with these attributes and no keys, and the count of bad rows."""
         parsed = self._parse(rows, only, validation.plain_validator)
         return pa.table(self._events(parsed)), len(parsed.bad)
+
+    def moments(self, rows: RawRows) -> pd.DataFrame:
+        """The case, activity, time and line of each good row."""
+        parsed = self._parse(rows, (), validation.plain_validator)
+        moments = self._events(parsed).select(["case", "activity", "time"])
+        return moments.to_pandas(use_threads=False).assign(line=rows.lines[parsed.good])
 
     def _parse(self, rows: RawRows, only: Collection[str] | None, validate: validation.Validator) -> Parsed:
         roles = [self.columns.in_frame(name) for name in self.columns.roles.values()]

@@ -35,7 +35,7 @@ def read_chunks(
     parser = _parser(path, columns, usual_order)
     for rows in read_raw(Path(path), _hints(columns, lambda name: True)):
         rows, mends = taken_back(rows)
-        chunk = replace(parser.chunk(rows), mends=mends, day_first=parser.settled_order)
+        chunk = replace(parser.chunk(rows), mends=mends)
         if len(chunk.events) or len(chunk.rejected):
             yield chunk
     _require(required, parser)

@@ -8,13 +8,12 @@ from datetime import UTC, datetime
 from caseward.alerts.alert import Alert
 from caseward.errors import UserError
 from caseward.log.reading import Chunk
+from caseward.log.rereading import as_read_before
 from caseward.process import Process
 from caseward.store import batches, erasure, matching, outbox, quarantine, staging
 from caseward.store.batches import Batch
 from caseward.store.connection import Store, Transaction
 
-# So large a share of a batch may repeat a step some round hours later by chance.
-CHANCE = 0.05
 BEFORE_ANY_EVENT = datetime(100, 1, 1, tzinfo=UTC)
 
 
@@ -41,7 +40,8 @@ def deliver(
 
 def take(tx: Transaction, process: Process, delivery: Delivery, as_of: datetime) -> tuple[Batch, bool]:
     """The batch, and whether it brought anything new."""
-    batch = batches.open_batch(tx, delivery.name, delivery.checksum, reading_of(process), as_of)
+    reading = reading_of(process)
+    batch = batches.open_batch(tx, delivery.name, delivery.checksum, reading, process.columns, as_of)
     try:
         with staging.staging(tx):
             newly_bad = _validate_and_store(tx, process, batch, delivery)
@@ -86,8 +86,12 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
     """Returns the number of bad rows that were not known before."""
     mended: set[str] = set()
     still_bad: set[str] = set()
+    earlier, reread = batches.earlier_columns(tx), False
     for chunk in delivery.chunks:
         staging.stage(tx, batch.id, chunk, process.columns)
+        for moments in as_read_before(chunk, process.columns, earlier):
+            staging.stage_as_before(tx, moments)
+            reread = True
         batch.rows += len(chunk.events) + len(chunk.rejected)
         batch.rejected += len(chunk.rejected)
         batch.day_first = chunk.day_first
@@ -100,19 +104,19 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
     supersede(tx, quarantine.corrected_whole(tx, batch.file, batch.rows), batch.file, batch.as_of)
     quarantine.settle(tx, list(mended - still_bad))
     newly_bad = staging.quarantine_staged(tx)
-    if not mended and staging.count_unaccepted(tx) > process.source.hold_above * batch.rows:
-        staging.hold_staged(tx)
-        batch.status = "held"
+    if reread and (doubled := matching.find_doubled(tx)):
+        batch.reason = (
+            f"{doubled['rows']:,} of its rows, such as line {doubled['line']}, were stored with "
+            f"{doubled['cause']} and would now be doubled; set that again, or give the process a new name "
+            "to read everything afresh"
+        )
+    elif not mended and staging.count_unaccepted(tx) > process.source.hold_above * batch.rows:
         batch.reason = (
             f"{batch.rejected:,} of {batch.rows:,} rows are bad, such as {staging.commonest_fault(tx)}"
         )
-    elif not process.columns.id and (shifted := matching.count_shifted(tx, batch.id)) > CHANCE * batch.rows:
+    if batch.reason:
         staging.hold_staged(tx)
         batch.status = "held"
-        batch.reason = (
-            f"{shifted:,} of its rows are stored at another hour, and would be doubled; if columns.timezone "
-            "has changed, change it back, or give the process a new name to read everything afresh"
-        )
     else:
         quarantine.settle(tx, quarantine.corrected_in_staged(tx, process.columns))
         _store(tx, process, batch, delivery.same_by, delivery.due or batch.as_of)
@@ -123,8 +127,10 @@ def _store(
     tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None, due: datetime
 ) -> None:
     if may_be_known := batches.any_stored(tx):
-        if process.columns.id:
+        if id_column := process.columns.id:
             matching.match_by_id(tx)
+            if batches.had_another_id(tx, id_column):
+                matching.match_by_content(tx, same_by, process.columns.in_frame(id_column))
         else:
             matching.match_by_content(tx, same_by)
         batch.corrected = staging.correct_from_staged(tx, due)

@@ -2,8 +2,9 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
+from caseward.process.columns import Columns
 from caseward.store.connection import Row, Transaction
 
 
@@ -37,17 +38,41 @@ def any_stored(tx: Transaction) -> bool:
     return tx.value("SELECT EXISTS (SELECT FROM batches WHERE process_id = %(process)s AND stored > 0)")
 
 
-def open_batch(tx: Transaction, file: str, checksum: str, reading: str, as_of: datetime) -> Batch:
+def open_batch(
+    tx: Transaction, file: str, checksum: str, reading: str, columns: Columns, as_of: datetime
+) -> Batch:
     """A new batch, or an earlier, refused reading of the same content begun afresh."""
-    values = {"as_of": as_of, "file": file, "checksum": checksum, "reading": reading}
+    values = {"file": file, "reading": reading, "columns": columns.model_dump_json()}
     if earlier := refused(tx, checksum, held_too=True):
         _empty(tx, earlier)
-        sql = """UPDATE batches SET file = %(file)s, reading = %(reading)s, status = 'stored'
-            WHERE id = %(id)s RETURNING id"""
+        sql = """UPDATE batches SET file = %(file)s, reading = %(reading)s, columns = %(columns)s,
+            status = 'stored' WHERE id = %(id)s RETURNING id"""
         return Batch(tx.value(sql, id=earlier[0], **values), file, as_of)
-    sql = """INSERT INTO batches (process_id, as_of, file, checksum, reading, status)
-        VALUES (%(process)s, %(as_of)s, %(file)s, %(checksum)s, %(reading)s, 'stored') RETURNING id"""
-    return Batch(tx.value(sql, **values), file, as_of)
+    sql = """INSERT INTO batches (process_id, as_of, file, checksum, reading, columns, status)
+        VALUES (%(process)s, %(as_of)s, %(file)s, %(checksum)s, %(reading)s, %(columns)s, 'stored')
+        RETURNING id"""
+    return Batch(tx.value(sql, as_of=as_of, checksum=checksum, **values), file, as_of)
+
+
+def earlier_columns(tx: Transaction) -> dict[int, dict[str, Any]]:
+    """Each `columns` block that events were stored with, by its first batch. `day_first` is as settled."""
+    rows = tx.rows(
+        """SELECT min(id) AS id, columns, day_first FROM batches
+        WHERE process_id = %(process)s AND stored + corrected > 0 GROUP BY columns, day_first"""
+    )
+    return {
+        row["id"]: row["columns"] | ({} if row["day_first"] is None else {"day_first": row["day_first"]})
+        for row in rows
+    }
+
+
+def had_another_id(tx: Transaction, column: str) -> bool:
+    """Whether events may have keys from before `columns.id` named this column."""
+    return tx.value(
+        """SELECT EXISTS (SELECT FROM batches WHERE process_id = %(process)s AND status = 'stored'
+            AND rows > 0 AND columns ->> 'id' IS DISTINCT FROM %(column)s)""",
+        column=column,
+    )
 
 
 def refused(tx: Transaction, checksum: str, held_too: bool) -> list[int]:

@@ -5,9 +5,10 @@ of the same moment that the delivery lacks. Both are called loose. They may also
 alike, with a cut between them, so a pair needs evidence; docs/sources.md gives the rule.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from caseward.store.connection import Transaction
+from caseward.store.connection import Row, Transaction
 
 MOMENT = "case_id, activity, time"
 REPEATED_SHARE = 0.9
@@ -17,11 +18,16 @@ def match_by_id(tx: Transaction) -> None:
     tx.execute("INSERT INTO matches SELECT key, key FROM staged")
 
 
-def match_by_content(tx: Transaction, same_by: Sequence[str] | None) -> None:
-    """Fills `matches`. `same_by` names attributes that tell a moment's rows apart, if the source knows."""
-    # The planner cannot estimate these joins, and a wrong guess would make them quadratic.
-    tx.execute("SET LOCAL enable_nestloop = off")
-    if _find_loose(tx):
+def match_by_content(tx: Transaction, same_by: Sequence[str] | None, new_id: str | None = None) -> None:
+    """Fills `matches`. `same_by` names attributes that tell a moment's rows apart, if the source knows.
+
+    `new_id` is the attribute that gives the staged keys, if some stored keys are older than that setting.
+    """
+    with _hash_joins(tx):
+        if not _find_loose(tx):
+            return
+        if new_id:
+            _pair_by_new_id(tx, new_id)
         _pair(tx, ignoring=_unshared_columns(tx))
         if same_by is not None:
             _pair(tx, by=same_by)
@@ -29,26 +35,40 @@ def match_by_content(tx: Transaction, same_by: Sequence[str] | None) -> None:
             _pair_repeated(tx)
         else:
             _drop_earlier_values(tx)
+
+
+def find_doubled(tx: Transaction) -> Row | None:
+    """The staged rows that look new, and are stored events when read with those events' settings."""
+    with _hash_joins(tx):
+        return tx.row(
+            """WITH moved AS MATERIALIZED (
+                SELECT b.*, s.key, s.case_id AS new_case, s.activity AS new_activity, s.time AS new_time
+                FROM as_before b JOIN staged s USING (line)
+                WHERE (b.case_id, b.activity, b.time) <> (s.case_id, s.activity, s.time)
+            ), near AS MATERIALIZED (
+                SELECT e.* FROM (SELECT case_id FROM moved UNION SELECT new_case FROM moved) wanted, LATERAL (
+                    SELECT key, case_id, activity, time, batch_id FROM events
+                    WHERE process_id = %(process)s AND case_id = wanted.case_id OFFSET 0) e
+            ), alike AS MATERIALIZED (
+                SELECT id AS batch_id, min(id) OVER (PARTITION BY columns, day_first) AS like_batch
+                FROM batches WHERE process_id = %(process)s AND stored + corrected > 0
+            )
+            SELECT cause, count(*) AS rows, min(line) AS line FROM moved m
+            WHERE (case_id, activity, time, like_batch) IN (
+                SELECT case_id, activity, time, like_batch FROM near JOIN alike USING (batch_id))
+              AND NOT EXISTS (SELECT FROM near WHERE key = m.key)
+              AND NOT EXISTS (
+                SELECT FROM near WHERE (case_id, activity, time) = (new_case, new_activity, new_time))
+            GROUP BY cause ORDER BY 2 DESC, 3 LIMIT 1"""
+        )
+
+
+@contextmanager
+def _hash_joins(tx: Transaction) -> Iterator[None]:
+    """The planner cannot estimate these joins, and a wrong guess would make them quadratic."""
+    tx.execute("SET LOCAL enable_nestloop = off")
+    yield
     tx.execute("SET LOCAL enable_nestloop TO DEFAULT")
-
-
-def count_shifted(tx: Transaction, batch_id: int) -> int:
-    """If `columns` changed after the last stored batch: the new rows that are events at another hour."""
-    changed = tx.value(
-        """SELECT reading <> (SELECT reading FROM batches WHERE id = %(batch)s) FROM batches
-        WHERE process_id = %(process)s AND stored > 0 ORDER BY id DESC LIMIT 1""",
-        batch=batch_id,
-    )
-    if not changed:
-        return 0
-    return tx.value(
-        """SELECT count(*) FROM staged s, LATERAL (
-            SELECT bool_and(time <> s.time) AS shifted FROM events
-            WHERE process_id = %(process)s AND case_id = s.case_id AND activity = s.activity
-              AND attributes = s.attributes AND time - s.time BETWEEN '-15 hours' AND '15 hours'
-              AND mod(extract(epoch FROM time - s.time), 900) = 0
-        ) alike WHERE shifted"""
-    )
 
 
 def _find_loose(tx: Transaction) -> bool:
@@ -104,6 +124,16 @@ def _pair(
         ignoring=list(ignoring),
         by=list(by or ()),
     )
+
+
+def _pair_by_new_id(tx: Transaction, name: str) -> None:
+    """Leaves loose only the rows with an unknown id, and the events that have none."""
+    tx.execute(
+        """DELETE FROM loose l WHERE is_new AND EXISTS (
+            SELECT FROM events WHERE process_id = %(process)s AND key = l.key OFFSET 0)"""
+    )
+    _pair(tx, by=[name])
+    tx.execute("DELETE FROM loose WHERE NOT is_new AND attributes ->> %(name)s IS NOT NULL", name=name)
 
 
 def _unshared_columns(tx: Transaction) -> list[str]:

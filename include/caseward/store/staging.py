@@ -27,6 +27,9 @@ def staging(tx: Transaction) -> Iterator[None]:
         """SAVEPOINT staging;
         CREATE TEMP TABLE staged (LIKE events INCLUDING DEFAULTS) ON COMMIT DROP;
         CREATE TEMP TABLE staged_bad (LIKE quarantine) ON COMMIT DROP;
+        CREATE TEMP TABLE as_before (
+            case_id text COLLATE "C", activity text, time timestamptz,
+            line bigint, like_batch bigint, cause text) ON COMMIT DROP;
         CREATE TEMP TABLE matches (stored_key uuid, staged_key uuid) ON COMMIT DROP"""
     )
     try:
@@ -50,6 +53,10 @@ def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns) -> Non
             content=list(map(json.dumps, rows)), case_id=_case_ids(rows, columns), **owner
         )
         copy_in(tx, "staged_bad", bad)
+
+
+def stage_as_before(tx: Transaction, moments: pd.DataFrame) -> None:
+    copy_in(tx, "as_before", moments.rename(columns={"case": "case_id"}))
 
 
 def _case_ids(rows: pd.Series, columns: Columns) -> list[str | None]:

@@ -1,4 +1,4 @@
-"""The order of day and month that a batch's own dates showed."""
+"""How a batch was read: its `columns` block, and the order of day and month that its dates showed."""
 
 from alembic import op
 
@@ -7,4 +7,4 @@ down_revision = "0005"
 
 
 def upgrade() -> None:
-    op.get_bind().exec_driver_sql("ALTER TABLE batches ADD day_first boolean")
+    op.get_bind().exec_driver_sql("ALTER TABLE batches ADD columns jsonb, ADD day_first boolean")
