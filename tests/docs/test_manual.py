@@ -1,32 +1,19 @@
-import os
-import re
-import shutil
-import subprocess
-import sys
-from datetime import timedelta
-from pathlib import Path
+"""What can be checked without running anything."""
 
-import pytest
+import re
+
 import typer
 import yaml
 
 from caseward.cli.app import app
-from caseward.demo.service_desk import simulate
 from caseward.process import Process
-from caseward.process.scenarios import Response
-from tests.builders import day, settings_with
-
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+from caseward.process.scenarios import SCENARIOS, Response
+from tests.builders import settings_with
+from tests.docs.manual import FENCED, PAGES, ROOT, blocks, each_page, inline, script
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", page.read_text()), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
@@ -37,9 +24,20 @@ def test_links_lead_somewhere(page):
         assert target.exists() and (not anchor or anchor in anchors(target)), (path, anchor)
 
 
+def test_the_readme_lists_every_page():
+    readme, *pages = PAGES
+    assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
+
+
+@each_page
+def test_no_block_escapes_the_tests_by_its_language(page):
+    languages = {language for language, _ in FENCED.findall(page.read_text())}
+    assert languages <= {"sh", "console", "python", "sql", "yaml", "diff", "dockerfile", "text"}
+
+
 @each_page
 def test_commands_and_their_options_exist(page):
-    for line in re.findall(r"(?:^|`|bin/|\$\()caseward ([^`\n#|)]+)", page.read_text(), re.M):
+    for line in re.findall(r"(?:^|[`(]|\$ |bin/|worker )caseward ([^`\n#|)]+)", page.read_text(), re.M):
         command, words = typer.main.get_command(app), line.split()
         while hasattr(command, "commands") and words and not words[0].startswith("-"):
             command = command.commands[words.pop(0)]
@@ -51,30 +49,25 @@ def test_commands_and_their_options_exist(page):
 
 
 @each_page
+def test_make_targets_and_scripts_exist_with_their_options(page):
+    for command in script(page) + inline(page):
+        if target := re.match(r"make (\S+)", command):
+            assert f"\n{target[1]}:" in (ROOT / "Makefile").read_text(), command
+        elif folder := re.match(r"pytest (\S+)", command):
+            assert (ROOT / folder[1]).exists(), command
+        elif program := re.search(r"python (\S+\.py)", command):
+            source = (ROOT / program[1]).read_text()
+            assert all(f'"{option}"' in source for option in re.findall(r"--[\w-]+", command)), command
+
+
+@each_page
 def test_settings_in_examples_are_accepted(page):
+    if blocks(page, "diff"):
+        return  # They need the page's changes to the source, with which test_extending.py runs them.
     for example in filter(None, map(yaml.safe_load, blocks(page, "yaml"))):
-        if "response" in example:
+        if isinstance(example, list):
+            assert SCENARIOS.validate_python(example)
+        elif "response" in example:
             assert Response.model_validate(example["response"]).action
-        elif isinstance(example, dict) and "scenarios" not in example:
+        else:
             assert Process.model_validate(settings_with(**example)).name
-
-
-@pytest.mark.slow
-def test_the_manuals_commands_run(tmp_path):
-    shutil.copytree(ROOT / "include/processes", tmp_path / "include/processes", ignore=lambda *_: ["inbox"])
-    simulate(day(0), day(90), change=day(0) + timedelta(days=60)).to_csv(
-        tmp_path / "tickets.csv", index=False
-    )
-    *steps, stop = blocks(ROOT / "docs/tutorial.md", "sh")
-    on_call = re.findall(r"`(caseward \w+) PROCESS`", (ROOT / "docs/runbook.md").read_text())
-    steps += [f"{command} tickets" for command in on_call]
-    steps += [block for block in blocks(ROOT / "docs/sources.md", "sh") if "schema" in block]
-    script = "\n".join([f"trap '{stop.strip()}' EXIT", *steps])
-
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("CASEWARD_")}
-    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
-    done = subprocess.run(["sh", "-exc", script], cwd=tmp_path, env=variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "update:" in done.stdout and (tmp_path / "report.html").exists()
-    assert list((tmp_path / "include/processes").glob("inbox/tickets/*"))
-    assert "inbox/tickets/*" in (tmp_path / "include/processes/tickets.yaml").read_text()
