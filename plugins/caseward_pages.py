@@ -2,12 +2,13 @@
 
 from airflow.sdk.plugins_manager import AirflowPlugin
 
-from caseward.pages import PREFIX, PagesOnDemand, icon
+from caseward.pages import PREFIX, FinalSlash, PagesOnDemand, icon
 
 
 class CasewardPages(AirflowPlugin):
     name = "caseward"
     fastapi_apps = [{"name": "Caseward", "url_prefix": PREFIX, "app": PagesOnDemand()}]  # noqa: RUF012
+    fastapi_root_middlewares = [{"name": "Caseward's final slash", "middleware": FinalSlash}]  # noqa: RUF012
     external_views = [  # noqa: RUF012
         {
             "name": "Caseward",

@@ -76,6 +76,8 @@ def test_airflow_s_login_roles_and_connections_govern_the_pages(clients, busy_de
         )
 
     assert "payroll" in admin.get("/caseward/").text
+    assert admin.get("/caseward", follow_redirects=True).url.path == "/flow/caseward/"
+    assert [admin.get(path).status_code for path in ("/casewards", "/dags/caseward")] == [200, 200]
     overview = viewer.get("/caseward/").text
     assert ("payroll" in overview, 'href="/flow/caseward/tickets"' in overview) == (False, True)
     assert [each.get("/caseward/payroll/cases").status_code for each in (admin, viewer)] == [200, 404]

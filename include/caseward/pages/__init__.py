@@ -17,6 +17,21 @@ class PagesOnDemand:
         await app(scope, receive, send)
 
 
+class FinalSlash:
+    """Middleware that redirects the bare prefix, which Airflow's catch-all route would take."""
+
+    def __init__(self, app: Any) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        answer = self.app
+        if scope["type"] == "http" and scope["path"].removeprefix(scope.get("root_path", "")) == PREFIX:
+            from starlette.responses import RedirectResponse
+
+            answer = RedirectResponse(f".{PREFIX}/")
+        await answer(scope, receive, send)
+
+
 @cache
 def _pages() -> Any:
     from caseward.pages.app import create_app
