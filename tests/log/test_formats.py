@@ -8,6 +8,7 @@ import zipfile
 from datetime import datetime
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -17,6 +18,7 @@ from caseward.errors import UserError
 from caseward.log import limits
 from caseward.log.reading import XES_COLUMNS, read_chunks, read_events
 from caseward.process.columns import Columns
+from tests.log.binary_workbooks import xls, xlsb
 from tests.log.logs import HEADER, columns_with, read, utc, workbook, write
 
 CLEAN = f"{HEADER},cost,urgent\n7,Open,2024-01-31 09:00:00,1.5,true\n7,Café,2024-02-01 00:00:00,20,\n"
@@ -200,6 +202,46 @@ def test_the_file_size_is_limited(tmp_path, monkeypatch):
 def test_a_sheet_with_a_stray_far_cell_is_refused_before_it_is_loaded(tmp_path):
     path = workbook(tmp_path, {"Log": SHEET}, '<row r="40000"><c r="ALL40000"><v>1</v></c></row>')
     with pytest.raises(UserError, match="spans more than"):
+        read(path)
+
+
+@pytest.mark.parametrize("write_binary", [xls, xlsb])
+def test_a_binary_workbook(tmp_path, write_binary):
+    rows = enumerate(csv.reader(io.StringIO(CLEAN)))
+    cells = {(row, column): text for row, texts in rows for column, text in enumerate(texts)}
+    assert_is_the_clean_log(write_binary(tmp_path, cells))
+
+
+@pytest.mark.parametrize(
+    ("write_binary", "corner"), [(xls, (65_535, 255)), (xlsb, (39_999, 999)), (xlsb, (1_048_575, 16_383))]
+)
+def test_a_small_binary_workbook_with_a_stray_far_cell_is_refused(tmp_path, write_binary, corner):
+    with pytest.raises(UserError, match=r"log\.xls.*the limit.*delete stray cells"):
+        read(write_binary(tmp_path, {(0, 0): "case", corner: "x"}))
+
+
+@pytest.mark.parametrize("write_binary", [xls, xlsb])
+def test_a_binary_workbook_has_the_limit_on_cells(tmp_path, monkeypatch, write_binary):
+    monkeypatch.setattr(limits, "SHEET_CELLS", 99)
+    with pytest.raises(UserError, match="more than 99 cells"):
+        read(write_binary(tmp_path, {(0, 0): "case", (9, 9): "x"}))
+
+
+def test_an_xls_file_that_embeds_a_zip_as_excel_does_its_theme_is_no_zip_file(tmp_path):
+    theme = io.BytesIO()
+    with zipfile.ZipFile(theme, "w") as archive:
+        archive.writestr("theme.xml", "<theme/>")
+    # A long record is cut by the header of the one that continues it.
+    pieces = theme.getvalue()[:-40] + b"\x3c\0\x28\0" + theme.getvalue()[-40:]
+    cells = dict(np.ndenumerate([HEADER.split(","), ["7", "Open", "2024-01-31"]]))
+    assert len(read(xls(tmp_path, cells, after=pieces))[0]) == 1
+
+
+@pytest.mark.parametrize("write_binary", [xls, xlsb])
+def test_a_cut_off_binary_workbook_is_not_called_too_large(tmp_path, write_binary):
+    path = write_binary(tmp_path, {(0, 0): "case"})
+    path.write_bytes(path.read_bytes()[:700])
+    with pytest.raises(UserError, match=r"not a workbook|cut off"):
         read(path)
 
 

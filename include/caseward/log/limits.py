@@ -14,3 +14,8 @@ CASE_ID_CHARACTERS = 500
 def unpacked_bytes(packed_bytes: int) -> int:
     """The most that a compressed file of this size may unpack to."""
     return min(FILE_BYTES, max(ALWAYS_UNPACKED_BYTES, UNPACKING_RATIO * packed_bytes))
+
+
+def binary_workbook_memory(unpacked: int) -> int:
+    """The most memory that loading an .xls or .xlsb file of this size may take."""
+    return min(4_000_000_000, 200_000_000 + 50 * unpacked)

@@ -15,7 +15,7 @@ from caseward.log import limits
 from caseward.log.raw import Unreadable
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-LOG_SUFFIXES = {".csv", ".tsv", ".xes", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz"}
+LOG_SUFFIXES = {".csv", ".tsv", ".xes", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls", ".xlsb", ".gz"}
 HEAD_BYTES = 65_536
 
 

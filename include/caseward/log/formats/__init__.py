@@ -15,7 +15,7 @@ from caseward.log.unpacking import unpacked
 # A file's first characters tell its format, since names such as export.txt or log.dat do not.
 BEGINNINGS = {
     "parquet": ("PAR1",),
-    "excel": ("PK\x03\x04", "\x11\x1a"),
+    "excel": ("PK\x03\x04", b"\xd0\xcf\x11\xe0\xa1\xb1".decode(errors="ignore")),
     "xes": ("<?xml", "<log", "<!"),
     "json_lines": ("{", "[{", "[\n", "[\r", "[]"),
     "delimited": ("",),

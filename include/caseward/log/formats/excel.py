@@ -2,6 +2,8 @@
 
 import io
 import re
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator
 from datetime import date
@@ -12,11 +14,14 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from caseward.log import limits, raw
+from caseward.log.formats import excel_trial
 from caseward.log.formats.header import SEARCHED_ROWS, Header, find_header
 from caseward.log.raw import Hints, RawRows, Unreadable
-from caseward.log.unpacking import seekable
+from caseward.log.unpacking import ZIP, seekable
 from caseward.log.values import spell
 from caseward.process.settings import nearest
+
+CURE = "delete stray cells far from the table, or save it as CSV"
 
 
 def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
@@ -63,18 +68,35 @@ def _find_sheet(workbook: CalamineWorkbook, hints: Hints) -> tuple[CalamineSheet
 
 def _refuse_oversized(file: IO[bytes]) -> None:
     """calamine holds a sheet whole, with every empty cell between its corners."""
-    most = min(limits.WORKBOOK_BYTES, limits.unpacked_bytes(file.seek(0, io.SEEK_END)))
-    if not zipfile.is_zipfile(file):
-        return
-    with zipfile.ZipFile(file) as archive:
-        if sum(member.file_size for member in archive.infolist()) > most:
-            raise Unreadable(f"it unpacks to more than {most:,} bytes, the limit; save it as CSV")
-        for name in archive.namelist():
-            if "worksheets/" in name and _cells_spanned(archive.open(name)) > limits.SHEET_CELLS:
-                raise Unreadable(
-                    f"a sheet spans more than {limits.SHEET_CELLS:,} cells, the limit; "
-                    "delete stray cells far from the table, or save it as CSV"
-                )
+    is_zip, size = file.read(len(ZIP)) == ZIP, file.seek(0, io.SEEK_END)
+    most = min(limits.WORKBOOK_BYTES, limits.unpacked_bytes(size))
+    archive = zipfile.ZipFile(file) if is_zip else None
+    if archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > most:
+        raise Unreadable(f"it unpacks to more than {most:,} bytes, the limit; save it as CSV")
+    if archive is None or "xl/workbook.xml" not in archive.namelist():
+        _try_loading(file, limits.binary_workbook_memory(size))
+    elif any(
+        _cells_spanned(archive.open(name)) > limits.SHEET_CELLS
+        for name in archive.namelist()
+        if "worksheets/" in name
+    ):
+        raise _too_many_cells()
+
+
+def _try_loading(file: IO[bytes], memory: int) -> None:
+    file.seek(0)
+    command = [sys.executable, "-P", excel_trial.__file__, str(memory), str(limits.SHEET_CELLS)]
+    status = subprocess.run(command, input=file.read(), capture_output=True, check=False).returncode
+    if status == excel_trial.TOO_MANY_CELLS:
+        raise _too_many_cells()
+    if status < 0:
+        raise Unreadable(f"it needs more than {memory:,} bytes of memory, the limit for its size; {CURE}")
+
+
+def _too_many_cells() -> Unreadable:
+    return Unreadable(f"a sheet spans more than {limits.SHEET_CELLS:,} cells, the limit; {CURE}")
 
 
 def _cells_spanned(sheet: IO[bytes]) -> int:
