@@ -66,7 +66,9 @@ def _case_ids(rows: pd.Series, columns: Columns) -> list[str | None]:
 
 def _attributes(events: pd.DataFrame) -> pd.Series | str:
     """Per row, a JSON object."""
-    members = [_members(name, events[name]) for name in events.columns.drop(ROLES)]
+    # jsonb keeps its keys by length, then by spelling. In that order, PostgreSQL has nothing to sort.
+    names = sorted(events.columns.drop(ROLES), key=lambda name: (len(name.encode()), name))
+    members = [_members(name, events[name]) for name in names]
     if not members:
         return "{}"
     return pc.binary_join_element_wise("{", pc.binary_join_element_wise(*members, ","), "}", "").to_pandas()
