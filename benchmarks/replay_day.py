@@ -1,12 +1,12 @@
 """A quiet day of `caseward replay`, with 30 new cases a day and a full ensemble live."""
 
-import gc
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from statistics import median
 
 from workplace import Workplace, print_heading, print_row, scratch_cluster, write_steady_log
 
+from caseward.cli.importing import start_lightly
 from caseward.process import load_process
 from caseward.steps.replay import prepare_replay
 from caseward.steps.run import run_day
@@ -20,13 +20,13 @@ MEMBERS = "SELECT members FROM report_models WHERE deployed"
 
 
 def main() -> None:
+    start_lightly()
     print_heading("Members", "Median wall s", "Median CPU s")
     with scratch_cluster() as cluster:
         place = Workplace(cluster, "replay")
         log, process = write_steady_log(place.folder / "steady.csv", DAYS, 30), load_process(place.file)
         with Store(place.url) as store:
             times = prepare_replay(store, process, log, timedelta(days=1), None, datetime.now(UTC))
-            gc.freeze()  # as the command does
             day = FIRST_RUN
             for members, decay in DECAY_BY_MEMBERS.items():
                 while place.value(MEMBERS) != members:

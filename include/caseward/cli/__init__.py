@@ -2,10 +2,12 @@
 
 import sys
 
+from caseward.cli.importing import start_lightly
 from caseward.errors import UserError
 
 
 def main() -> None:
+    start_lightly()
     from caseward.cli.app import app
 
     try:

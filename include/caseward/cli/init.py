@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from caseward.cli.common import JsonOption, LogArgument, print_facts, print_json
+from caseward.cli.importing import light_imports
 from caseward.errors import UserError
 
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="Use this column instead of guessing.")]
@@ -42,9 +43,10 @@ def init(
     if out.exists() and not force:
         raise UserError(f"--out: {out} exists; name another file, or add --force to replace it")
 
-    from caseward.process.loading import process_files
-    from caseward.proposal.process_file import process_file
-    from caseward.proposal.proposal import propose
+    with light_imports():
+        from caseward.process.loading import process_files
+        from caseward.proposal.process_file import process_file
+        from caseward.proposal.proposal import propose
 
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", out.stem).strip("_-")[:100] or "process"
     # Processes that share a folder must not read each other's files.

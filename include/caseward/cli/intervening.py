@@ -18,6 +18,7 @@ from caseward.cli.common import (
     print_json,
     process_named,
 )
+from caseward.cli.importing import light_imports
 
 VersionOption = Annotated[
     int | None, typer.Option("--to", metavar="VERSION", help="The version to put live.")
@@ -26,21 +27,24 @@ VersionOption = Annotated[
 
 def rollback(process: ProcessArgument, to: VersionOption = None, json: JsonOption = False) -> None:
     """Put an earlier version live: by default, the one that was live before."""
-    from caseward.steps.deployments import roll_back
+    with light_imports():
+        from caseward.steps.deployments import roll_back
 
     _change_model(process, partial(roll_back, to=to), json)
 
 
 def pin(process: ProcessArgument, to: VersionOption = None, json: JsonOption = False) -> None:
     """Keep a version live, whatever the triggers find, until it is unpinned."""
-    from caseward.steps.deployments import set_pin
+    with light_imports():
+        from caseward.steps.deployments import set_pin
 
     _change_model(process, partial(set_pin, pinned=True, version=to), json)
 
 
 def unpin(process: ProcessArgument, json: JsonOption = False) -> None:
     """Let retrainings replace the live version again."""
-    from caseward.steps.deployments import set_pin
+    with light_imports():
+        from caseward.steps.deployments import set_pin
 
     _change_model(process, partial(set_pin, pinned=False), json)
 
