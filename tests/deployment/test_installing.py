@@ -114,12 +114,5 @@ def test_the_folders_work_uninstalled_as_in_an_astro_project(elsewhere, home, da
     found = parse(elsewhere.python, home, **variables)
     assert_complete(found, "caseward_process_files.py")
     assert Path(found["package"]).is_relative_to(home / "include")
-    command = [
-        "from caseward.cli import main; main()",
-        "run",
-        "tickets",
-        "--as-of",
-        day(20).isoformat(),
-        "--json",
-    ]
-    assert json.loads(run(elsewhere.python, "-c", *command, cwd=home, **variables))["deployed"] == 1
+    command = ["-m", "caseward", "run", "tickets", "--as-of", day(20).isoformat(), "--json"]
+    assert json.loads(run(elsewhere.python, *command, cwd=home, **variables))["deployed"] == 1
