@@ -1,6 +1,7 @@
 """What the DAG files need from Airflow's side. Parsing imports this, so it stays light."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -85,7 +86,7 @@ def database_url() -> str | None:
     """None leaves the choice to the environment."""
     if not (found := _connection("caseward_db")):
         # Each worker would start an embedded database of its own, and lose it with its disk.
-        if not environment.database_url() and conf.get("core", "executor") != "LocalExecutor":
+        if not environment.database_url() and not _is_one_machine():
             raise UserError(
                 "this Airflow's workers need a shared database; "
                 "add the connection caseward_db, or set CASEWARD_DATABASE_URL"
@@ -118,6 +119,11 @@ def report_failure(process: Process, context: Context) -> None:
     problem = str(context.get("exception") or "Its process was lost or stopped.")
     alert = failed_task(task.dag_id, task.task_id, task.run_id, task.try_number, problem, datetime.now(UTC))
     raise_and_send(database_url(), process, alert, *slack_settings())
+
+
+def _is_one_machine() -> bool:
+    # A KubernetesExecutor's pod says LocalExecutor too.
+    return conf.get("core", "executor") == "LocalExecutor" and "AIRFLOW_IS_K8S_EXECUTOR_POD" not in os.environ
 
 
 def _connection(name: str) -> Connection | None:

@@ -55,9 +55,16 @@ def test_help_imports_no_heavy_library():
     assert (HEAVY | {"airflow", "pydantic"}) & set(modules.split()) == set()
 
 
-def test_distributed_workers_do_not_start_an_embedded_database_each(tmp_path):
+@pytest.mark.parametrize(
+    "worker",
+    [
+        {"AIRFLOW__CORE__EXECUTOR": "CeleryExecutor"},
+        {"AIRFLOW__CORE__EXECUTOR": "LocalExecutor", "AIRFLOW_IS_K8S_EXECUTOR_POD": "True"},
+    ],
+)
+def test_distributed_workers_do_not_start_an_embedded_database_each(tmp_path, worker):
     script = "from caseward.orchestration import task_store\nwith task_store(): pass"
-    variables = {"AIRFLOW_HOME": str(tmp_path), "AIRFLOW__CORE__EXECUTOR": "CeleryExecutor"}
+    variables = {"AIRFLOW_HOME": str(tmp_path), **worker}
     with pytest.raises(AssertionError, match=r"AirflowFailException: .*add the connection caseward_db"):
         run(sys.executable, "-c", script, cwd=tmp_path, **variables)
     assert not (tmp_path / ".caseward").exists()
