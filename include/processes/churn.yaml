@@ -6,6 +6,7 @@ source:
 columns: {case: offer, activity: step, time: time}
 complete:
   activities: [Renewed, Cancelled]
+  idle: 90d
 predict:
   activity: [Cancelled]
 features:

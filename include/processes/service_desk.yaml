@@ -5,6 +5,7 @@ source:
 columns: {case: ticket, activity: state, time: updated_at}
 complete:
   activities: [Closed]
+  idle: 90d
 predict:
   duration: {over: 3d, until: [Resolved]}
 features:

@@ -40,7 +40,7 @@ def test_a_time_of_day_in_its_own_column_is_found(tmp_path, date, clock):
 
 def test_the_end_the_question_and_the_features(tmp_path):
     proposal = proposal_for(tmp_path, ticket_export())
-    assert proposal.settings["complete"] == {"activities": ["Closed"]}
+    assert proposal.settings["complete"] == {"activities": ["Closed"], "idle": "90d"}
     assert proposal.settings["predict"] == {"duration": {"over": "4d"}}
     assert 0.25 < proposal.question.share < 0.45
     assert proposal.settings["features"] == {"case": ["priority"], "event": ["team", "cost"]}

@@ -9,6 +9,7 @@ import pandas as pd
 from caseward.cases.history import History
 from caseward.indicators import indicator_for
 from caseward.process import Process
+from caseward.process.complete import IDLE_WHEN_UNSAID
 from caseward.process.spans import parse_span
 
 ROUND_SPANS = (  # noqa: SIM905
@@ -49,9 +50,12 @@ def propose_completion(history: History) -> dict[str, Any]:
         complete["activities"] = [activities[code] for code in np.argsort(-endings) if ends[code]]
     if explained < 0.98:
         pauses = np.where(history.position > 0, np.diff(history.times, prepend=0), 0)
-        longest = np.quantile(np.maximum.reduceat(pauses, history.first_row), 0.95)
-        complete["idle"] = ROUND_SPANS[min(np.searchsorted(SECONDS, max(longest, 86_400)), len(SECONDS) - 1)]
-    return complete
+        idle = max(np.quantile(np.maximum.reduceat(pauses, history.first_row), 0.95), 86_400)
+    else:
+        # Even a few abandoned cases would pile up, and be scored every day for ever.
+        longest = np.max(history.times[history.last_row] - history.started_at)
+        idle = max(longest, IDLE_WHEN_UNSAID.total_seconds())
+    return complete | {"idle": ROUND_SPANS[min(np.searchsorted(SECONDS, idle), len(SECONDS) - 1)]}
 
 
 def propose_question(history: History, settings: dict[str, Any]) -> Question:
