@@ -1,4 +1,5 @@
 import gzip
+import os
 import uuid
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from caseward.errors import UserError
 from caseward.steps.delivery import release
+from caseward.steps.ingest import ingest
 from caseward.steps.sources.files import deliver_by_hand
 from caseward.store.quarantine import list_quarantined
 from tests.builders import day, settings_with
@@ -109,6 +111,19 @@ def test_a_refused_file_stops_no_other_and_is_read_again_with_new_settings(desk)
     desk.configure(columns=COLUMNS | {"case": "ticket"})
     assert desk.run(5).ingested == 1
     assert desk.status["held_batches"] == 0
+
+
+def test_an_inbox_that_may_not_be_read_is_not_taken_for_an_empty_one(desk):
+    inbox = desk.folder / "inbox"
+    inbox.chmod(0o300)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # root may read anything
+    try:
+        with pytest.raises(UserError, match="inbox cannot be read; let user"):
+            ingest(desk.store, desk.process, day(1))
+    finally:
+        os.seteuid(user)
+        inbox.chmod(0o700)
 
 
 def test_an_empty_day_is_an_ordinary_day(desk, slack):

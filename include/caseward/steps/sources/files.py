@@ -2,11 +2,13 @@
 
 import glob
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 
 from caseward.environment import Connections
@@ -153,8 +155,22 @@ def _last_line(chunk: Chunk) -> int:
 
 def _source_files(process: Process) -> list[Path]:
     names = glob.glob(process.source.files, root_dir=process.folder, recursive=True)  # noqa: PTH207
+    if not names:
+        _refuse_closed_inbox(process)
     paths = (process.folder.absolute() / name for name in sorted(names) if not name.endswith(UNFINISHED))
     return [path for path in paths if path.is_file() and not path.name.startswith("~$")]
+
+
+def _refuse_closed_inbox(process: Process) -> None:
+    """glob takes a folder that it may not enter for an empty one."""
+    fixed = takewhile(lambda part: glob.escape(part) == part, Path(process.source.files).parent.parts)
+    inbox = process.folder.joinpath(*fixed)
+    try:
+        os.scandir(inbox).close()
+    except PermissionError:
+        raise UserError(f"source.files: {inbox} cannot be read; let user {os.geteuid()} read it") from None
+    except (FileNotFoundError, NotADirectoryError):
+        pass  # Nothing has been delivered yet.
 
 
 def _stamp(path: Path) -> str | None:
