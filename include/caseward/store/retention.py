@@ -10,10 +10,11 @@ def prune_predictions(tx: Transaction, before: datetime, judged_until: datetime)
     """Those of cases that were over by then, except any made since `judged_until`."""
     old = "SELECT id FROM scorings WHERE process_id = %(process)s AND as_of < least(%(before)s, %(judged)s)"
     values = {"before": before, "judged": judged_until}
+    # OFFSET 0 keeps the lookup per prediction, so that the cost does not follow the table of cases.
     pruned = tx.execute(
         f"""DELETE FROM predictions r WHERE scoring_id = ANY(ARRAY({old}))
           AND NOT EXISTS (SELECT FROM cases c WHERE c.process_id = %(process)s AND c.case_id = r.case_id
-            AND (c.completed_at IS NULL OR c.completed_at >= %(before)s))""",
+            AND (c.completed_at IS NULL OR c.completed_at >= %(before)s) OFFSET 0)""",
         **values,
     )
     tx.execute(

@@ -69,8 +69,8 @@ def end_waiting(tx: Transaction, path: str) -> str | None:
 
 def retract_last_row(tx: Transaction, file: SeenFile, as_of: datetime) -> None:
     """The row went on after the file was read, so what was made of it is wrong."""
-    from_that_row = """process_id = %(process)s AND line = %(unended_line)s AND batch_id IN (
-        SELECT id FROM batches WHERE process_id = %(process)s AND checksum = %(checksum)s)"""
+    from_that_row = """process_id = %(process)s AND line = %(unended_line)s AND batch_id = ANY(ARRAY(
+        SELECT id FROM batches WHERE process_id = %(process)s AND checksum = %(checksum)s))"""
     tx.execute(
         f"""DELETE FROM quarantine WHERE {from_that_row};
         WITH retracted AS (DELETE FROM events WHERE {from_that_row} RETURNING process_id, case_id)

@@ -58,6 +58,7 @@ CREATE TABLE events (
     PRIMARY KEY (key, process_id)
 );
 CREATE INDEX ON events (case_id, process_id);
+CREATE INDEX ON events USING brin (batch_id) WITH (autosummarize);
 
 CREATE TABLE held_events (LIKE events);
 CREATE INDEX ON held_events (batch_id);
