@@ -41,6 +41,8 @@ x-airflow: &airflow
   # Built by `migrate`. An image of this name in a registry would be a stranger's.
   image: caseward:local
   pull_policy: never
+  # The XES reader, rustxes, has no wheel for Linux on Arm.
+  platform: linux/amd64
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
