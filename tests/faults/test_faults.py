@@ -124,7 +124,8 @@ def small_disk(site):
     owner = site.cluster.data.stat().st_uid
     mount = ["mount", "-t", "tmpfs", "-o", f"size=32m,mode=0700,uid={owner}", "tmpfs", disk]
     if subprocess.run(mount, capture_output=True).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("a tmpfs cannot be mounted; that needs root")
+        is_expected = os.geteuid() != 0 or not os.environ.get("CI")
+        (pytest.skip if is_expected else pytest.fail)("a tmpfs cannot be mounted; that needs root")
     yield disk
     site.cluster.stop()
     subprocess.run(["umount", disk], check=True)
