@@ -141,13 +141,11 @@ def prepared(tmp_path_factory, cluster):
         "PROCESS": "churn",
         "LOG": "churn.csv",
         "--out FILE": "--out new.yaml",
-        "FILE": "churn.csv",
         "CASE": "R00001",
         "SCENARIO": "competitor_campaign",
         "VERSION": 1,
         "BATCH": held.id,
         "INCIDENT": drift.id,
-        "ID": drift.id,
         "NUMBER": response.id,
     }
     yield folder, placeholders, find_program("psql", cluster.downloads).parent

@@ -26,7 +26,7 @@ NOT_RUN = {
     "uv venv /tmp/evidently": "It installs a rival for a measurement.",
     "python scripts/screenshots.py": "It needs a running demo, and rewrites the manual's pictures.",
 }
-RUN = r"(CASEWARD_HOME=\w+ )?caseward |mkdir |cp |psql "
+RUN = r"(CASEWARD_HOME=\w+ )?caseward |python -m caseward |mkdir |cp |psql "
 
 # By how a command begins: a pattern for what it prints.
 PRINTS = {
