@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import pairwise
 
 import psycopg2
 import pytest
@@ -74,8 +75,8 @@ def test_a_missed_week_is_made_up_by_the_next_run(busy):
 def test_a_replay_gives_the_store_of_deliveries_and_can_be_taken_up_again(desk):
     log, every = tickets(days=30), timedelta(days=10)
     desk.configure(**LEARNING)
-    for on in (10, 20, 30, 40):
-        desk.deliver(f"{on}.csv", log[log["time"].between(day(on - 10), day(on), "right")])
+    for after, on in pairwise((0, 10, 20, 30, (log["time"].max() - day(0)).days + 1)):
+        desk.deliver(f"{on}.csv", log[log["time"].between(day(after), day(on), "right")])
         desk.run(on)
     delivered = desk.contents()
 
@@ -87,6 +88,13 @@ def test_a_replay_gives_the_store_of_deliveries_and_can_be_taken_up_again(desk):
         for time in times:
             run_day(desk.store, desk.process, time, None)
     assert desk.contents() == delivered
+
+
+def test_a_replay_ends_with_the_last_day_of_its_log(desk):
+    log = tickets(20)
+    log[log["time"] < day(15)].to_csv(path := desk.folder / "log.csv", index=False)
+    times = prepare_replay(desk.store, desk.process, path, timedelta(days=14), None, now=day(1000))
+    assert times == [day(14), day(15)]
 
 
 def test_predictions_cannot_be_changed(busy):
