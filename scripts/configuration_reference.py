@@ -30,8 +30,6 @@ Airflow. |
 | `CASEWARD_PROCESSES` | `include/processes` |
 | `CASEWARD_RETRAIN_QUEUE` | Airflow's default queue. `update.queue` overrules it. |
 | `CASEWARD_SLACK_WEBHOOK_URL` | None: alerts are stored and shown, not sent. |
-| `CASEWARD_BASE_URL` | Airflow's `[api] base_url`. The links in alerts begin with it. |
-| `CASEWARD_RETRAIN_QUEUE` | Airflow's default queue, unless `update.queue` names one. |
 
 Under Airflow, the connections `caseward_db` and `caseward_slack` take the place of the two URLs when they \
 exist. The Slack connection has the whole URL as its password.

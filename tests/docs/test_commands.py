@@ -16,7 +16,7 @@ NOT_RUN = {
     "make demo|caseward demo": "tests/demo/test_demo.py",
     "make .env|grep AIRFLOW_ADMIN_PASSWORD .env": "tests/deployment/test_compose_file.py",
     "docker-compose config": "tests/deployment/test_compose_file.py",
-    "(git pull && )?docker compose": "It needs a Docker engine; test_celery.py runs the services.",
+    r"(git pull && |\(umask 077; )?docker compose": "It needs Docker; test_celery.py runs the services.",
     "airflow celery worker": "tests/deployment/test_celery.py",
     "pip install|uv build": "tests/deployment/test_installing.py",
     "make docs": "tests/docs/test_reference.py",
