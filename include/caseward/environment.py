@@ -14,6 +14,10 @@ def home() -> Path:
     return Path(os.environ.get("CASEWARD_HOME") or ".caseward").absolute()
 
 
+def cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser().absolute() / "caseward"
+
+
 def processes_folder() -> Path:
     return Path(os.environ.get("CASEWARD_PROCESSES") or "include/processes").absolute()
 

@@ -148,7 +148,7 @@ def prepared(tmp_path_factory, cluster):
         "INCIDENT": drift.id,
         "NUMBER": response.id,
     }
-    yield folder, placeholders, find_program("psql", cluster.downloads).parent
+    yield folder, placeholders, find_program("psql").parent
     on_server(cluster, f"DROP DATABASE {PREPARED} WITH (FORCE)")
 
 

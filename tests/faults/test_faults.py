@@ -138,8 +138,8 @@ def test_two_schedulers_at_once(site):
 
 
 def test_a_backup_restores_to_a_store_that_goes_on_alike(site, tmp_path):
-    back_up(site.copy(), tmp_path / "backup", site.cluster.downloads)
-    restore(url := site.cluster.url("restored"), tmp_path / "backup", site.cluster.downloads)
+    back_up(site.copy(), tmp_path / "backup")
+    restore(url := site.cluster.url("restored"), tmp_path / "backup")
     site.assert_recovers(url)
 
 

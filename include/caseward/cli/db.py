@@ -62,7 +62,7 @@ def backup(file: FileArgument) -> None:
     """Write the whole store to a new file that only you can read."""
     from caseward.store.embedded.backup import back_up
 
-    back_up(_store_url(), file, _cluster().downloads)
+    back_up(_store_url(), file)
     note(f"Backed up to {file}.")
 
 
@@ -71,7 +71,7 @@ def restore(file: FileArgument) -> None:
     """Load a backup into a store that holds no data yet."""
     from caseward.store.embedded.backup import restore
 
-    restore(_store_url(), file, _cluster().downloads)
+    restore(_store_url(), file)
     note(f"Restored from {file}.")
 
 

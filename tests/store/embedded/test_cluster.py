@@ -155,15 +155,14 @@ def test_recovers_from_a_kill_though_its_process_id_is_reused(tmp_path, cluster_
 def test_a_server_that_cannot_start_says_why(tmp_path):
     cluster = Cluster(tmp_path)
     cluster.data.mkdir(parents=True)
-    (cluster.data / "PG_VERSION").write_text(
-        str(binaries._major_version(binaries.find_program("postgres", cluster.downloads)))
-    )
+    (cluster.data / "PG_VERSION").write_text(str(binaries._major_version(binaries.find_program("postgres"))))
     with pytest.raises(UserError, match=r"(?s)did not start.*postgresql\.conf"):
         cluster.start()
 
 
 @as_root
-def test_an_ordinary_user_gets_in_and_others_do_not(open_folder):
+def test_an_ordinary_user_gets_in_and_others_do_not(open_folder, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(open_folder / "cache"))
     owner, cluster = pwd.getpwnam("nobody").pw_uid, Cluster(open_folder, durable=False)
     try:
         url = as_user(owner, cluster.url)
@@ -204,7 +203,8 @@ def test_root_with_no_way_to_another_account_is_told_the_cure(tmp_path, monkeypa
 
 
 @pytest.mark.slow
-def test_downloads_postgresql_where_there_is_none(tmp_path, cluster_at, monkeypatch):
+def test_downloads_postgresql_where_there_is_none_and_the_home_may_move(tmp_path, cluster_at, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(binaries, "USUAL_PLACES", ())
     folders = [folder for folder in os.get_exec_path() if not Path(folder, "postgres").exists()]
     monkeypatch.setenv("PATH", os.pathsep.join(folders))
@@ -215,4 +215,8 @@ def test_downloads_postgresql_where_there_is_none(tmp_path, cluster_at, monkeypa
     )
     assert version.startswith(f"PostgreSQL {binaries.DOWNLOADED}.")
     assert hour == 1
-    assert server(cluster).cmdline()[0].startswith(str(cluster.downloads))
+    assert server(cluster).cmdline()[0].startswith(str(tmp_path / "cache" / "caseward"))
+    query(cluster.url(), "CREATE TABLE kept AS SELECT 7; TABLE kept")
+    cluster.stop()
+    moved = cluster_at(cluster.home.rename(tmp_path / 'a $new "home"'))
+    assert query(moved.url(), "TABLE kept") == (7,)

@@ -39,14 +39,14 @@ END $$
 """
 
 
-def back_up(url: str, file: Path, downloads: Path) -> None:
+def back_up(url: str, file: Path) -> None:
     """The file appears whole or not at all, and only its owner may read it."""
     if file.exists():
         raise UserError(f"{file} exists already. Choose another name, or remove it first.")
     major, has_store = _inspect(url)
     if not has_store:
         raise UserError("There is nothing to back up: the database holds no Caseward store yet.")
-    pg_dump = find_program("pg_dump", downloads, major)
+    pg_dump = find_program("pg_dump", major)
     try:
         with tempfile.TemporaryDirectory(dir=file.absolute().parent, prefix=".caseward-") as folder:
             draft = Path(folder) / "backup"
@@ -58,13 +58,13 @@ def back_up(url: str, file: Path, downloads: Path) -> None:
         raise UserError(f"{file} cannot be written ({error.strerror}). Choose another place.") from None
 
 
-def restore(url: str, file: Path, downloads: Path) -> None:
+def restore(url: str, file: Path) -> None:
     """All or nothing, and only into a store that holds no data."""
     if not file.is_file():
         raise UserError(f"{file}: no such file. Name one that `caseward db backup` wrote.")
     major, _ = _inspect(url)
-    pg_restore = [str(find_program("pg_restore", downloads, major)), str(file.absolute())]
-    psql = [str(find_program("psql", downloads, major)), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"]
+    pg_restore = [str(find_program("pg_restore", major)), str(file.absolute())]
+    psql = [str(find_program("psql", major)), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"]
     unreadable = f"{file} is not a whole Caseward backup that PostgreSQL {major} can read"
     if " TABLE caseward " not in _run([*pg_restore, "--list"], unreadable):
         raise UserError(f"{file} holds no Caseward store. Name a file that `caseward db backup` wrote.")

@@ -1,5 +1,6 @@
 """Where PostgreSQL's programs are: on this machine, or else from conda-forge."""
 
+import glob
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from caseward import environment
 from caseward.errors import UserError
 from caseward.store.embedded.locks import exclusively
 
@@ -23,16 +25,18 @@ USUAL_PLACES = (
 )
 
 
-def find_program(name: str, downloads: Path, major: int | None = None) -> Path:
+def find_program(name: str, major: int | None = None) -> Path:
     """A program of this major version; of the newest one at hand if none is asked for."""
-    found = {_major_version(program): program for program in _candidates(name, downloads)}
+    found = {_major_version(program): program for program in _candidates(name)}
     usable = [version for version in found if version == major or (major is None and version >= OLDEST)]
-    return found[max(usable)] if usable else _download(major or DOWNLOADED, downloads) / "bin" / name
+    return found[max(usable)] if usable else _download(major or DOWNLOADED) / "bin" / name
 
 
-def _candidates(name: str, downloads: Path) -> Iterator[Path]:
+def _candidates(name: str) -> Iterator[Path]:
     """The preferred ones come last."""
-    folders = [marker.parent / "bin" for marker in downloads.glob("*/complete")]
+    # Unlike Path.glob, this passes over a cache that belongs to another user.
+    markers = glob.glob("*/complete", root_dir=_downloads())  # noqa: PTH207
+    folders = [(_downloads() / marker).with_name("bin") for marker in markers]
     folders += [folder for place in USUAL_PLACES for folder in Path("/").glob(place)]
     folders += [Path(folder) for folder in reversed(os.get_exec_path())]
     for folder in folders:
@@ -47,8 +51,13 @@ def _major_version(program: Path) -> int:
     return int(version[1]) if version else 0
 
 
-def _download(major: int, downloads: Path) -> Path:
-    return from_conda_forge(f"PostgreSQL {major}", [f"postgresql {major}.*"], downloads / str(major))
+def _downloads() -> Path:
+    """Installed programs have their own path built in, so they are kept out of a home that may be moved."""
+    return environment.cache() / "postgresql"
+
+
+def _download(major: int) -> Path:
+    return from_conda_forge(f"PostgreSQL {major}", [f"postgresql {major}.*"], _downloads() / str(major))
 
 
 def from_conda_forge(title: str, specs: list[str], prefix: Path) -> Path:

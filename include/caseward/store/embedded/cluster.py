@@ -56,7 +56,6 @@ class Cluster:
         self.folder = home.resolve() / "postgres"
         self.data = self.folder / "data"
         self.log = self.folder / "server.log"
-        self.downloads = home.resolve() / "postgres-programs"
         # Every process of the server inherits this lock: unlike a process id, it cannot be stale or reused.
         self._alive = self.folder / "alive.lock"
 
@@ -127,7 +126,7 @@ class Cluster:
         if not self.data.exists():
             self._create()
         major = int((self.data / "PG_VERSION").read_text())
-        postgres = find_program("postgres", self.downloads, major)
+        postgres = find_program("postgres", major)
         account = account_for(postgres, self.folder)
         # No process of the server is left, but the ids in these files may now be another program's.
         for leftover in ("postmaster.pid", f"{address.SOCKET}.lock"):
@@ -152,7 +151,7 @@ class Cluster:
 
     def _create(self) -> None:
         """In a draft that is renamed at the end, so that an interruption leaves no half of a cluster."""
-        initdb = find_program("postgres", self.downloads).resolve().with_name("initdb")
+        initdb = find_program("postgres").resolve().with_name("initdb")
         account = account_for(initdb, self.folder)
         for abandoned in self.folder.glob("draft-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
