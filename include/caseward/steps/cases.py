@@ -2,11 +2,12 @@
 
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, timestamps
 from caseward.indicators import indicator_for
-from caseward.indicators.protocol import Indicator
+from caseward.indicators.protocol import Outcomes
 from caseward.process import Process
 from caseward.steps.histories import in_pages
 from caseward.store import cases
@@ -31,8 +32,15 @@ def advance(tx: Transaction, process: Process, as_of: datetime) -> int:
         return 0
 
     indicator = indicator_for(process)
-    for page, history in in_pages(tx, process, sorted(changed.union(cases.open_case_ids(tx))), as_of):
-        cases.replace_cases(tx, page, _summaries(history, indicator))
+    untouched = {case: decided for case, decided in cases.whether_decided(tx).items() if case not in changed}
+    for page, history in in_pages(tx, process, sorted(changed.union(untouched)), as_of):
+        outcomes = indicator.outcomes(history)
+        # Without a new event, only time can change a case: it decides it, or ends it.
+        was_decided = np.array([untouched.get(case, np.nan) for case in history.case_ids.tolist()])
+        same = (was_decided == ~np.isnan(outcomes.decided_at)) & np.isnan(history.completed_at)
+        kept = set(history.case_ids[same].tolist())
+        outdated = [case for case in page if case not in kept]
+        cases.replace_cases(tx, outdated, _summaries(history, outcomes, np.flatnonzero(~same)))
     cases.analyse_if_doubled(tx, cases_before)
     state.clock, state.question = as_of, process.question
     state.revision += bool(changed)
@@ -40,17 +48,17 @@ def advance(tx: Transaction, process: Process, as_of: datetime) -> int:
     return state.events - events_before
 
 
-def _summaries(history: History, indicator: Indicator) -> pd.DataFrame:
-    outcomes = indicator.outcomes(history)
+def _summaries(history: History, outcomes: Outcomes, which: np.ndarray) -> pd.DataFrame:
+    last_rows = history.last_row[which]
     return pd.DataFrame(
         {
-            "case_id": history.case_ids,
-            "started_at": timestamps(history.started_at),
-            "last_event_at": timestamps(history.times[history.last_row]),
-            "last_activity": history.events["activity"].array[history.last_row],
-            "events": history.lengths,
-            "completed_at": timestamps(history.completed_at),
-            "decided_at": timestamps(outcomes.decided_at),
-            "outcome": pd.array(outcomes.value, dtype="boolean"),
+            "case_id": history.case_ids[which],
+            "started_at": timestamps(history.started_at[which]),
+            "last_event_at": timestamps(history.times[last_rows]),
+            "last_activity": history.events["activity"].array[last_rows],
+            "events": history.lengths[which],
+            "completed_at": timestamps(history.completed_at[which]),
+            "decided_at": timestamps(outcomes.decided_at[which]),
+            "outcome": pd.array(outcomes.value[which], dtype="boolean"),
         }
     )

@@ -9,16 +9,6 @@ import pyarrow as pa
 from caseward.store.connection import Row, Transaction
 from caseward.store.frames import TEXT, TIME, copy_in, copy_out, text_array
 
-SUMMARY = {
-    "case_id": TEXT,
-    "started_at": TIME,
-    "last_event_at": TIME,
-    "last_activity": TEXT,
-    "events": pa.int64(),
-    "completed_at": TIME,
-    "decided_at": TIME,
-    "outcome": pa.bool_(),
-}
 # With the process named outside, the primary key is the only index that can serve, whatever the statistics.
 LISTED = """(SELECT c.* FROM unnest(%(cases)s::text[]) AS wanted (id), LATERAL (
     SELECT *, ctid AS place FROM cases WHERE case_id = wanted.id OFFSET 0
@@ -45,25 +35,29 @@ def open_case_ids(tx: Transaction) -> list[str]:
     return tx.column("SELECT case_id FROM cases WHERE process_id = %(process)s AND completed_at IS NULL")
 
 
+def whether_decided(tx: Transaction) -> dict[str, bool]:
+    """For each open case."""
+    return tx.value(
+        """SELECT coalesce(json_object_agg(case_id, decided_at IS NOT NULL), '{}') FROM cases
+        WHERE process_id = %(process)s AND completed_at IS NULL"""
+    )
+
+
 def count_open(tx: Transaction) -> int:
     return tx.value("SELECT count(*) FROM cases WHERE process_id = %(process)s AND completed_at IS NULL")
 
 
 def replace_cases(tx: Transaction, case_ids: Sequence[str], summaries: pd.DataFrame) -> None:
-    """Makes these cases' rows equal to the summaries, writing only what differs."""
-    old = copy_out(tx, f"SELECT {', '.join(SUMMARY)} FROM {LISTED}", SUMMARY, cases=text_array(case_ids))
-    outdated, fresh = old, summaries
-    if len(old):
-        old["outcome"] = old["outcome"].astype("boolean")
-        same = pd.concat([old, summaries]).duplicated(keep=False).to_numpy()
-        outdated, fresh = old[~same[: len(old)]], summaries[~same[len(old) :]]
-        tx.execute(
-            f"DELETE FROM cases WHERE ctid = ANY(ARRAY(SELECT place FROM {LISTED}))",
-            cases=text_array(outdated["case_id"].tolist()),
-        )
-    copy_in(tx, "cases", fresh.assign(process_id=tx.state.id))
-    tx.state.events += int(fresh["events"].sum() - outdated["events"].sum())
-    tx.state.cases += len(fresh) - len(outdated)
+    """Puts the summaries in the place of these cases' rows. A case may have lost all its events."""
+    [old] = tx.rows(
+        f"""WITH old AS (
+            DELETE FROM cases WHERE ctid = ANY(ARRAY(SELECT place FROM {LISTED})) RETURNING events
+        ) SELECT count(*) AS cases, coalesce(sum(events), 0) AS events FROM old""",
+        cases=text_array(case_ids),
+    )
+    copy_in(tx, "cases", summaries.assign(process_id=tx.state.id))
+    tx.state.events += int(summaries["events"].sum()) - old["events"]
+    tx.state.cases += len(summaries) - old["cases"]
 
 
 def analyse_if_doubled(tx: Transaction, cases_before: int) -> None:
