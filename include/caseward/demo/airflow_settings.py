@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import secrets
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -16,6 +17,8 @@ FIXED = {
     "CORE__LOAD_EXAMPLES": "False",
     # Every slot is a process that is forked at the start.
     "CORE__PARALLELISM": "4",
+    # From Python 3.14 on, a slot would otherwise start afresh, and each task would import everything again.
+    **({"CORE__MP_START_METHOD": "fork"} if sys.platform == "linux" else {}),
     "CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
     # The default asks DNS, which takes seconds on a laptop.
     "CORE__HOSTNAME_CALLABLE": "socket.gethostname",
