@@ -15,7 +15,9 @@ def home() -> Path:
 
 
 def cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser().absolute() / "caseward"
+    # Path.expanduser would fail for an account that has no home.
+    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(folder, "caseward").absolute()
 
 
 def processes_folder() -> Path:

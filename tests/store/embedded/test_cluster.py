@@ -202,6 +202,12 @@ def test_root_with_no_way_to_another_account_is_told_the_cure(tmp_path, monkeypa
         Cluster(tmp_path).start()
 
 
+def test_a_cache_that_cannot_be_written_is_named(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", __file__)
+    with pytest.raises(UserError, match="set XDG_CACHE_HOME"):
+        binaries.find_program("postgres", major=9)
+
+
 @pytest.mark.slow
 def test_downloads_postgresql_where_there_is_none_and_the_home_may_move(tmp_path, cluster_at, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

@@ -57,6 +57,13 @@ def _downloads() -> Path:
 
 
 def _download(major: int) -> Path:
+    try:
+        _downloads().mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(
+            f"PostgreSQL {major} is not on this machine, and cannot be downloaded into {_downloads()} "
+            f"({error.strerror}). Install it, or set XDG_CACHE_HOME to a folder of yours."
+        ) from None
     return from_conda_forge(f"PostgreSQL {major}", [f"postgresql {major}.*"], _downloads() / str(major))
 
 
