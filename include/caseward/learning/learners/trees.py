@@ -83,7 +83,7 @@ class Trees(Learned):
                 credits.extend((value - mean, leaf, node["split_feature"]) for leaf in leaves)
             return children[0][0] + children[1][0], mean, rows
 
-        for tree, first in zip(trees, first_leaf, strict=False):
+        for tree, first in zip(trees, first_leaf.tolist(), strict=False):
             visit(tree["tree_structure"], first)
         values, leaves, features = np.reshape(credits, (-1, 3)).T
         shape = (first_leaf[-1], self._booster.num_feature())
