@@ -34,7 +34,7 @@ def test_keys_are_the_documented_hash(tmp_path):
     )
     keys = read(path)[0]["key"].tolist()
     assert keys == [sha256(each.encode()).hexdigest()[:32] for each in (text, text + "\0\0" + "2")]
-    assert read(path, id="team")[0]["key"].tolist() == [sha256(b"id\0blue").hexdigest()[:32]] * 2
+    assert read(path, id="team")[0]["key"].tolist() == [sha256(b"id\0team\0blue").hexdigest()[:32]] * 2
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import pytest
 
+from caseward.errors import UserError
+from caseward.steps.delivery import release
 from tests.builders import day, settings_with
 
 COLUMNS = settings_with()["columns"]
@@ -35,6 +37,8 @@ def test_a_repeated_row_that_would_be_another_event_is_held_until_the_change_is_
     batch = deliver(desk, HEADER + FIRST + OTHERS, **change)
     assert (batch.status, desk.status["events"]) == ("held", 1)
     assert f"such as line 2, were stored with {cause} and" in batch.reason
+    with pytest.raises(UserError, match="cannot be released"):
+        release(desk.store, desk.process, batch.id, "on-call")
 
     desk.configure(columns=COLUMNS | {"day_first": True}).run(400)
     assert (desk.status["events"], desk.status["held_batches"]) == (31, 0)
@@ -87,6 +91,15 @@ def test_another_id_doubles_no_event_however_late_it_is_repeated(desk, before, a
     deliver(desk, HEADER + THIRD, id=after)
     batch = deliver(desk, HEADER + FIRST + SECOND + THIRD, id=after)
     assert (batch.duplicates, desk.status["events"]) == (3, 3)
+
+
+def test_another_id_column_with_the_same_values_overwrites_no_event(desk):
+    header = "case,activity,time,old,new\n"
+    first = "A,New,2024-01-01,1,2\nA,Working,2024-01-02,2,3\n"
+    deliver(desk, header + first, id="old")
+    deliver(desk, header + "B,New,2024-01-03,3,1\n", id="new")
+    assert deliver(desk, header + first + "C,New,2024-01-04,4,4\n", id="new").duplicates == 2
+    assert desk.query("SELECT string_agg(case_id, '' ORDER BY time) FROM events") == [("AABC",)]
 
 
 def test_an_id_that_comes_with_its_column_finds_the_stored_events_and_then_tells_them_apart(desk):

@@ -52,8 +52,9 @@ class Keys:
         return earlier
 
 
-def keys_of_ids(ids: pa.Array) -> pa.Array:
-    return _hexadecimal(_digests(_joined("id", ids)))
+def keys_of_ids(column: str, ids: pa.Array) -> pa.Array:
+    """Another column's ids may have the same values, and stand for other events."""
+    return _hexadecimal(_digests(_joined("id", column, ids)))
 
 
 def content_texts(

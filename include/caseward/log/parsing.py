@@ -72,7 +72,7 @@ class Parser:
         parsed = self._parse(rows, None, validation.great_expectations_validator)
         events = self._events(parsed)
         if self._id:
-            keys = identity.keys_of_ids(events[self._id])
+            keys = identity.keys_of_ids(self._id, events[self._id])
         else:
             attributes = {name: parsed.texts[name] for name in events.schema.names[3:]}
             texts = identity.content_texts(events["case"], events["activity"], parsed.time, attributes)

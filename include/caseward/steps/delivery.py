@@ -14,6 +14,7 @@ from caseward.store import batches, erasure, matching, outbox, quarantine, stagi
 from caseward.store.batches import Batch
 from caseward.store.connection import Store, Transaction
 
+DOUBLING = "would now be doubled; set that again, or give the process a new name to read everything afresh"
 BEFORE_ANY_EVENT = datetime(100, 1, 1, tzinfo=UTC)
 
 
@@ -59,6 +60,8 @@ def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
         batch = batches.find_batch(tx, batch_id)
         if batch is None or batch.status != "held":
             raise UserError(f"{process.name} has no held batch {batch_id}; `caseward batches` lists them")
+        if not _may_be_released(batch):
+            raise UserError(f"batch {batch_id} cannot be released: {batch.reason}")
         staging.stage_held(tx, batch_id)
         _store(tx, process, batch, None, tx.state.clock or BEFORE_ANY_EVENT)
         batch.reason = f"released by {actor}; {batch.reason}"
@@ -107,8 +110,7 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
     if reread and (doubled := matching.find_doubled(tx)):
         batch.reason = (
             f"{doubled['rows']:,} of its rows, such as line {doubled['line']}, were stored with "
-            f"{doubled['cause']} and would now be doubled; set that again, or give the process a new name "
-            "to read everything afresh"
+            f"{doubled['cause']} and {DOUBLING}"
         )
     elif not mended and staging.count_unaccepted(tx) > process.source.hold_above * batch.rows:
         batch.reason = (
@@ -139,9 +141,13 @@ def _store(
     batch.duplicates = batch.rows - batch.rejected - batch.corrected - batch.stored
 
 
+def _may_be_released(batch: Batch) -> bool:
+    return batch.status == "held" and not (batch.reason or "").endswith(DOUBLING)
+
+
 def _held_alert(process: Process, batch: Batch) -> Alert:
     advice = "Correct it, or `columns` in the process file; the next run reads it again."
-    if batch.status == "held":
+    if _may_be_released(batch):
         advice += f" To take its good rows as they are: caseward release {process.name} {batch.id}"
     title = f"{batch.file} was held, and none of it was stored"
     key = f"batch {batch.id} {reading_of(process)}"
