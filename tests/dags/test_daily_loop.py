@@ -56,9 +56,9 @@ def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_log
 
     as_of = datetime(2016, 2, 29, tzinfo=UTC)
     while as_of < times.max():
-        as_of += every
+        before, as_of = as_of, min(as_of + every, times.max().ceil("D").to_pydatetime())
         # Each piece overlaps the one before by a day, as exports do.
-        piece = log[times.between(as_of - every - timedelta(days=1), as_of)]
+        piece = log[times.between(before - timedelta(days=1), as_of)]
         site.deliver("incidents", f"{as_of:%Y-%m-%d}.csv", piece.to_csv(index=False))
         site.run_day("incidents", as_of)
 
