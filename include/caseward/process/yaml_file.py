@@ -24,7 +24,7 @@ def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
         _refuse_deep_nesting(path, text)
         tree = yaml.compose(text, yaml.CSafeLoader)
         _check_tree(path, tree)
-        given = yaml.load(text, yaml.CSafeLoader)
+        given = tree and yaml.constructor.SafeConstructor().construct_document(tree)
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}") from None
     except (yaml.YAMLError, ValueError) as error:
