@@ -8,6 +8,7 @@ from typing import Any
 from psycopg2.extras import Json
 
 from caseward.store.connection import Transaction
+from caseward.store.statements import insert
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,7 @@ def add_ranking(tx: Transaction, ranking: Ranking) -> Ranking:
         for name, value in vars(ranking).items()
     }
     number = tx.value(
-        f"""INSERT INTO identifications (process_id, {", ".join(COLUMNS)})
-        VALUES (%(process)s, {", ".join(f"%({name})s" for name in COLUMNS)}) RETURNING id""",
+        f"{insert('identifications', COLUMNS)} RETURNING id",
         **values,
     )
     return replace(ranking, id=number)

@@ -6,6 +6,7 @@ from datetime import datetime
 from psycopg2.extras import Json
 
 from caseward.store.connection import Transaction
+from caseward.store.statements import upsert
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,7 @@ COLUMNS = [each.name for each in fields(Occurrence)]
 def save_occurrence(tx: Transaction, occurrence: Occurrence) -> None:
     """It replaces an earlier verdict on the same scenario and incident."""
     tx.execute(
-        f"""INSERT INTO occurrences (process_id, {", ".join(COLUMNS)})
-        VALUES (%(process)s, {", ".join(f"%({name})s" for name in COLUMNS)})
-        ON CONFLICT (incident_id, scenario) DO UPDATE
-        SET {", ".join(f"{name} = excluded.{name}" for name in COLUMNS)}""",
+        upsert("occurrences", COLUMNS, key="incident_id, scenario"),
         **vars(occurrence) | {"changes": Json(occurrence.changes)},
     )
 

@@ -8,6 +8,7 @@ from psycopg2.extras import Json
 
 from caseward.alerts.alert import DIGEST, Alert, Section
 from caseward.store.connection import Row, Transaction
+from caseward.store.statements import insert
 
 Delivery = Literal["waiting", "sent", "no_webhook", "refused", "acknowledged"]
 COLUMNS = [field.name for field in fields(Alert)]
@@ -25,8 +26,7 @@ class Waiting:
 def raise_alert(tx: Transaction, alert: Alert) -> None:
     values = _storable(asdict(alert))
     tx.execute(
-        f"""INSERT INTO alerts (process_id, {", ".join(COLUMNS)})
-        VALUES (%(process)s, {", ".join(f"%({name})s" for name in COLUMNS)}) ON CONFLICT DO NOTHING""",
+        f"{insert('alerts', COLUMNS)} ON CONFLICT DO NOTHING",
         **values | {name: Json(values[name]) for name in ("details", "sections")},
     )
 

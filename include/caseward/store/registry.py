@@ -7,6 +7,7 @@ from typing import Any
 from psycopg2.extras import Json
 
 from caseward.store.connection import Row, Transaction
+from caseward.store.statements import upsert
 
 
 @dataclass
@@ -56,10 +57,7 @@ def next_version_number(tx: Transaction) -> int:
 
 def save_version(tx: Transaction, version: Version) -> None:
     tx.execute(
-        f"""INSERT INTO versions (process_id, {", ".join(COLUMNS)})
-        VALUES (%(process)s, {", ".join(f"%({name})s" for name in COLUMNS)})
-        ON CONFLICT (process_id, version) DO UPDATE
-        SET {", ".join(f"{name} = excluded.{name}" for name in COLUMNS)}""",
+        upsert("versions", COLUMNS, key="process_id, version"),
         **{
             name: Json(value) if isinstance(value, dict | list) else value
             for name, value in vars(version).items()

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from caseward.store.connection import Transaction
+from caseward.store.statements import insert
 
 State = Literal[
     "notified",  # the mode only tells
@@ -62,8 +63,7 @@ SELECT = f"""SELECT r.id, {", ".join(f"{OF_RETRAINING.get(name, f'r.{name}')} AS
 
 def add_response(tx: Transaction, response: Response) -> None:
     response.id = tx.value(
-        f"""INSERT INTO responses (process_id, {", ".join(COLUMNS)})
-        VALUES (%(process)s, {", ".join(f"%({name})s" for name in COLUMNS)}) RETURNING id""",
+        f"{insert('responses', COLUMNS)} RETURNING id",
         **vars(response),
     )
 
