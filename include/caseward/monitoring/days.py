@@ -26,6 +26,11 @@ def written(day: int) -> str:
     return start_of(day).date().isoformat()
 
 
+def day_written(text: str) -> int:
+    """The inverse of `written`."""
+    return day_of(datetime.fromisoformat(f"{text}T00:00Z"))
+
+
 def first_unripe_day(seen_until: datetime, age: float) -> int:
     """All cases of the days before it have been seen at this age, in seconds."""
     return int((seen_until.timestamp() - age) // DAY)

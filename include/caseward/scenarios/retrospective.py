@@ -58,9 +58,7 @@ class Past:
 
     def table(self, cases: np.ndarray, terms: Terms) -> pd.DataFrame:
         """The latest of these cases in the experts' terms, without a prediction."""
-        columns = watched_columns(self.process, self.process.features)
-        known = set(map(self.process.columns.in_frame, columns))
-        columns |= {name: False for name in terms.columns if self.process.columns.in_frame(name) not in known}
+        columns = watched_columns(self.process, self.process.features, terms.columns)
         common = self.history.events["activity"].value_counts().index[:MOST_ACTIVITIES]
         activities = {name.strip().casefold(): name for name in (*terms.activities, *common)}.values()
         seen = Observations(self.process, self.history, cases[-LATEST_CASES:], self.age)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from caseward.learning.model import Model
-from caseward.monitoring.days import DAY, WEEK, day_of, first_unripe_day
+from caseward.monitoring.days import DAY, WEEK, day_written, first_unripe_day
 from caseward.monitoring.drift.aspects import watched_columns
 from caseward.monitoring.drift.finding import flow_differences
 from caseward.monitoring.drift.watch import AGES, Watch, reference_days
@@ -61,9 +61,7 @@ def drift_tables(
         stop = first_unripe_day(arrivals.log_span(tx)[1] or tx.clock, age)
         recent = range(stop - 4 * WEEK, stop)
     watch, model = watches.find_watch(tx, live.version), load_model(tx, live)
-    read = _columns(process, live)
-    known = {process.columns.in_frame(column) for column in read}
-    read |= {column: False for column in columns if process.columns.in_frame(column) not in known}
+    read = _columns(process, live, columns)
     attributes = {*attributes_read_by(*model.fits), *map(process.columns.in_frame, read)}
     days = watch.days if watch else _reference_days(tx, process, live)
     both, is_recent = _observe(tx, process, days, recent, age, attributes)
@@ -122,14 +120,14 @@ def _reference_days(tx: Transaction, process: Process, version: Version) -> rang
     return days
 
 
-def _columns(process: Process, version: Version) -> dict[str, bool]:
+def _columns(process: Process, version: Version, others: Iterable[str] = ()) -> dict[str, bool]:
     """Those that the version was given, whatever the process file says today."""
     given = version.settings["features"]
-    return watched_columns(process, Features(case=given["case"], event=given["event"]))
+    return watched_columns(process, Features(case=given["case"], event=given["event"]), others)
 
 
 def _window_of(findings: dict[str, Any]) -> tuple[float, range]:
-    first, last = (day_of(datetime.fromisoformat(f"{day}T00:00Z")) for day in findings["recent"])
+    first, last = map(day_written, findings["recent"])
     return float(np.round(findings["age_days"] * DAY)), range(first, last + 1)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from caseward.errors import UserError
 from caseward.log.reading import Chunk, read_chunks
+from caseward.monitoring.days import day_of, start_of
 from caseward.process import Process
 from caseward.steps.delivery import BEFORE_ANY_EVENT, deliver
 from caseward.steps.sources.files import file_checksum
@@ -44,9 +45,9 @@ def prepare_replay(
 
 def _run_times(first: datetime, end: datetime, every: timedelta, latest: datetime) -> list[datetime]:
     """Counted from the midnight before the first event, so that a replay can be taken up again."""
-    midnight = _midnight_before(first)
+    midnight = start_of(day_of(first))
     # Past the log's last day nothing is known: its open cases would look abandoned, or late.
-    latest = min(latest, _midnight_before(end) + timedelta(days=1))
+    latest = min(latest, start_of(day_of(end) + 1))
     spans = max(ceil((end - midnight) / every), 1)
     if spans > MOST_RUNS:
         raise UserError(
@@ -54,10 +55,6 @@ def _run_times(first: datetime, end: datetime, every: timedelta, latest: datetim
             f"{MOST_RUNS:,}; give a longer --every"
         )
     return [min(midnight + every * number, latest) for number in range(1, spans + 1)]
-
-
-def _midnight_before(time: datetime) -> datetime:
-    return time.replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def _up_to(chunks: Iterable[Chunk], until: datetime) -> Iterator[Chunk]:

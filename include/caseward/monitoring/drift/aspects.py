@@ -1,5 +1,6 @@
 """What is compared. Each aspect of a case is a few yes/no questions, so that counts are all it keeps."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -41,10 +42,12 @@ class Aspect(NamedTuple):
         }.get(self.kind, name)
 
 
-def watched_columns(process: Process, features: Features) -> dict[str, bool]:
-    """The attributes that a model reads, and of each whether it is read at the first event."""
+def watched_columns(process: Process, features: Features, others: Iterable[str] = ()) -> dict[str, bool]:
+    """The attributes that a model reads, then any others. Of each, whether it is read at the first event."""
     named = needed_columns(process.model_copy(update={"features": features}))
-    return {column: column not in features.event for column in named}
+    known = set(map(process.columns.in_frame, named))
+    added = {column: False for column in others if process.columns.in_frame(column) not in known}
+    return {column: column not in features.event for column in named} | added
 
 
 def aspects_of(sample: Observations, columns: dict[str, bool]) -> list[Aspect]:

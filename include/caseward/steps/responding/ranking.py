@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from datetime import datetime
 from functools import partial
 from math import log
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from caseward.errors import UserError
-from caseward.monitoring.days import FEWEST_CASES, WEEK, day_of, start_of, written
+from caseward.monitoring.days import FEWEST_CASES, WEEK, day_written, start_of, written
 from caseward.monitoring.incidents import Incident
 from caseward.monitoring.lineage import LATEST_CASES
 from caseward.process import Process
@@ -59,7 +58,7 @@ def _ranked(tx: Transaction, process: Process, incident: Incident, blank: Rankin
         version=blank.version,
     )
 
-    first, last = (day_of(datetime.fromisoformat(f"{day}T00:00Z")) for day in blank.compared["recent"])
+    first, last = map(day_written, blank.compared["recent"])
     found = lately = rank_on(recent)
     over = _over(tx, recent, last, rank_on)
     week = range(last + 1 - WEEK, last + 1)
