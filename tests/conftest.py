@@ -56,3 +56,16 @@ def desk(tmp_path, database_url, slack):
     desk = Desk(tmp_path / "desk", database_url, slack.url)
     with desk.store:
         yield desk
+
+
+@pytest.fixture
+def caseward(desk, monkeypatch, capsys):
+    """The command line, on the desk's process."""
+    from tests.command_line import CommandLine
+    from tests.desk import LEARNING
+
+    monkeypatch.setenv("CASEWARD_DATABASE_URL", desk.url)
+    monkeypatch.setenv("CASEWARD_PROCESSES", str(desk.folder))
+    monkeypatch.setenv("CASEWARD_SLACK_WEBHOOK_URL", desk.webhook_url)
+    desk.configure(**LEARNING)
+    return CommandLine("tickets", monkeypatch, capsys)

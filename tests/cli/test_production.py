@@ -1,32 +1,10 @@
 import io
-import json
 import subprocess
 import sys
 
 import pytest
 
-from caseward.cli import main
-from tests.desk import LEARNING, tickets
-
-
-@pytest.fixture
-def caseward(desk, monkeypatch, capsys):
-    """Runs a command on the desk's process. Returns its JSON, or with `status` what it printed."""
-    monkeypatch.setenv("CASEWARD_DATABASE_URL", desk.url)
-    monkeypatch.setenv("CASEWARD_PROCESSES", str(desk.folder))
-    monkeypatch.setenv("CASEWARD_SLACK_WEBHOOK_URL", desk.webhook_url)
-    desk.configure(**LEARNING)
-
-    def run(command, *arguments, status=None):
-        flags = ["--json"] if status is None else []
-        monkeypatch.setattr(sys, "argv", ["caseward", command, "tickets", *map(str, arguments), *flags])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert ended.value.code == (status or 0), printed.err
-        return json.loads(printed.out) if status is None else printed.out + printed.err
-
-    return run
+from tests.desk import tickets
 
 
 def test_a_history_is_replayed_then_run_viewed_and_rolled_back(caseward, desk):
