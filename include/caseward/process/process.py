@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 from caseward.process.alerts import Alerts
 from caseward.process.columns import Columns
 from caseward.process.complete import IDLE_WHEN_UNSAID, Complete
+from caseward.process.expectations import Expectation
 from caseward.process.features import Features
 from caseward.process.model import ModelSettings
 from caseward.process.monitoring import Monitoring
@@ -31,6 +32,8 @@ class Process(Settings):
     """Where new events come from."""
     columns: Columns
     """How to read the log."""
+    expectations: tuple[Expectation, ...] = ()
+    """What each delivery must hold, in the names and arguments of Great Expectations."""
     complete: Complete | None = None
     """When a case is over. Without it: at `until` or after 90 idle days; in a backtest, at its last event."""
     predict: Predict

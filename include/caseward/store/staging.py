@@ -167,11 +167,11 @@ def correct_from_staged(tx: Transaction, as_of: datetime) -> int:
                 WHERE process_id = %(process)s AND key = stored_key OFFSET 0) e
         ), changed AS MATERIALIZED (
             SELECT * FROM matched m WHERE {CONTENT.format("(old)")} <> {CONTENT.format("m")}
-        ), kept AS (INSERT INTO replaced_events SELECT (old).* FROM changed
+        ), kept AS (INSERT INTO replaced_events SELECT (old).*, %(as_of)s FROM changed
         ), marked AS (
             INSERT INTO stale_cases
-            SELECT %(process)s, (old).case_id, %(as_of)s FROM changed UNION
-            SELECT %(process)s, case_id, greatest(time, %(as_of)s) FROM changed
+            SELECT %(process)s, (old).case_id, %(as_of)s, (old).time FROM changed UNION
+            SELECT %(process)s, case_id, greatest(time, %(as_of)s), time FROM changed
         ), corrected AS (
             UPDATE events e SET (key, case_id, activity, time, attributes, batch_id, line) =
                 (c.key, c.case_id, c.activity, c.time, c.attributes, c.batch_id, c.line)
@@ -194,7 +194,8 @@ def store_staged(tx: Transaction, as_of: datetime, may_be_known: bool) -> int:
         f"""WITH new AS (
             INSERT INTO events SELECT * FROM staged {unless_known} RETURNING case_id, time
         ), marked AS (
-            INSERT INTO stale_cases SELECT DISTINCT %(process)s, case_id, greatest(time, %(as_of)s) FROM new
+            INSERT INTO stale_cases SELECT %(process)s, case_id, greatest(time, %(as_of)s), min(time), true
+            FROM new GROUP BY 2, 3
         )
         SELECT count(*) FROM new""",
         as_of=as_of,
