@@ -1,4 +1,3 @@
-import io
 import subprocess
 import sys
 
@@ -73,15 +72,6 @@ def test_accuracy_is_listed_with_its_estimate(caseward, desk):
     measured = [row for row in caseward("accuracy") if row["cases"]]
     assert measured[-1]["low"] <= measured[-1]["measured"] <= measured[-1]["high"]
     assert "ESTIMATED" in caseward("accuracy", status=0)
-
-
-def test_a_person_is_asked_before_the_clock_moves_into_the_future(caseward, desk, monkeypatch):
-    typed = io.StringIO("n\n")
-    typed.isatty = lambda: True
-    monkeypatch.setattr(sys, "stdin", typed)
-    desk.deliver("log.csv", tickets(days=2))
-    assert "never goes back" in caseward("run", "--as-of", "2124-01-01", status=1)
-    assert desk.status["as_of"] is None
 
 
 def test_listing_accuracy_loads_no_heavy_library():

@@ -82,5 +82,5 @@ def test_exactly_one_thing_is_asked(predict, message):
 
 def test_the_aggregate_is_no_part_of_the_question():
     weekly = process_with(predict={"activity": ["a"], "aggregate": {"per": "week"}})
-    assert weekly.question == process_with(predict={"activity": ["a"]}).question
-    assert weekly.question != process_with(predict={"activity": ["b"]}).question
+    assert weekly.labelling == process_with(predict={"activity": ["a"]}).labelling
+    assert weekly.labelling != process_with(predict={"activity": ["b"]}).labelling

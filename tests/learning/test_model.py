@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from caseward.cases.history import Prefixes
+from caseward.learning.cohort import Cohort
 from caseward.learning.fit import fit_cases
 from caseward.learning.gate import judge
 from caseward.learning.model import Member, Model, next_model
@@ -76,7 +77,7 @@ def test_every_task_is_tuned_stored_and_asked_about_nothing(task):
     assert model.predict(process, history, history.at_events(NONE)).empty
     assert model.explain(process, history, history.at_events(NONE)).empty
     assert score(process, model, history, NONE) == {"cases": 0, "prefixes": 0}
-    assert judge(process, model, model, history, NONE).outcome == "too_little_data"
+    assert judge(model, model, Cohort(process, history, NONE), "it").outcome == "candidate"
     json.dumps(score(process, model, history, LATEST[:1]), allow_nan=False)
     assert model.predict(process, history, history.at_events(history.last_row))["certain"].all()
 
@@ -98,19 +99,18 @@ def test_the_gate():
     process = ticket_process()
     history, stale, fresh = swapped(process)
 
-    def outcome(challenger, live, cases=LATEST):
-        return judge(process, alone(challenger), live and alone(live), history, cases).outcome
+    def outcome(challenger, rival, cases=LATEST, name="the live model"):
+        return judge(alone(challenger), alone(rival), Cohort(process, history, cases), name).outcome
 
-    assert outcome(fresh, None) == "first"
+    assert outcome(fresh, stale, name=None) == "first"
     assert outcome(fresh, stale) == outcome(fresh, fresh) == "passed"
-    assert outcome(stale, fresh) == "worse"
-    assert outcome(stale, fresh, LATEST[:10]) == "too_little_data"
+    assert outcome(stale, fresh) == outcome(stale, fresh, name=None) == "worse"
+    assert outcome(stale, fresh, LATEST[:10]) == "candidate"
 
 
-def test_a_challenger_gains_nothing_from_being_tuned_on_the_gates_cases():
+def test_the_gate_treats_both_sides_alike():
     process = ticket_process()
     history, stale, fresh = swapped(process)
-    tuned = alone(stale).tuned(process, history, LATEST)
-    assert judge(process, tuned, alone(fresh), history, LATEST) == judge(
-        process, alone(stale), alone(fresh), history, LATEST
-    )
+    cohort = Cohort(process, history, LATEST)
+    one, other = (judge(alone(a), alone(b), cohort, "it") for a, b in ((stale, fresh), (fresh, stale)))
+    assert (one.challenger_scores, one.live_scores) == (other.live_scores, other.challenger_scores)

@@ -13,12 +13,13 @@ def test_a_row_dated_after_the_run_waits(desk):
     assert [desk.status[key] for key in ("events", "cases", "open_cases")] == [2, 1, 0]
 
 
-def test_a_passed_deadline_decides_a_case_with_no_new_event(desk):
+def test_a_passed_deadline_decides_a_case_once_the_feed_has_passed_it_too(desk):
     desk.deliver("1.csv", HEADER + "A,New,2024-01-01\n")
-    desk.run(4)
-    assert outcome(desk) == (None, None, None)
     desk.run(6)
-    assert outcome(desk) == (True, day(5), None)
+    assert outcome(desk) == (None, None, None)
+    desk.deliver("2.csv", HEADER + "B,New,2024-01-07\n")
+    desk.run(7)
+    assert desk.query("SELECT outcome, decided_at FROM report_cases WHERE case_id = 'A'") == [(True, day(5))]
 
 
 def test_a_late_event_joins_its_case_and_mends_its_outcome(desk):
@@ -57,5 +58,6 @@ def test_without_a_rule_a_case_is_over_where_its_deadline_stops(desk):
     desk.deliver("1.csv", "case,activity,time\nA,New,2024-01-01\nA,Closed,2024-01-09\nB,New,2024-01-09\n")
     desk.run(10)
     assert desk.query("SELECT case_id FROM report_open_cases") == [("B",)]
+    desk.deliver("2.csv", "case,activity,time\nC,Closed,2024-04-09\n")
     desk.run(100)
     assert desk.status["open_cases"] == 0

@@ -79,7 +79,7 @@ def test_a_feature_that_turns_null_is_one_incident_with_findings_for_a_page(desk
     log.loc[started(log) >= day(45), "kind"] = None
     run(desk, log, [30, 44, 48, 49, 50])
     assert alarms(desk) == [("drift", 48)]
-    [incident] = desk.read(incidents.list_incidents)
+    [incident] = [each for each in desk.read(incidents.list_incidents) if each.kind == "drift"]
     assert (incident.since, incident.opened_at, incident.found_at) == (day(45), day(48), day(50))
     move = incident.findings["moves"][0]
     assert move["words"] == "'kind' is missing in 100% of cases, against 0% before"
@@ -208,7 +208,7 @@ def test_every_kind_of_prediction_is_measured(desk, predict):
     ],
 )
 def test_weeks_without_a_case_break_nothing(desk, predict):
-    log = tickets(days=90, per_day=4)
+    log = tickets(days=90, per_day=4).assign(absent=None)
     log = log[~started(log).between(day(32), day(75)) | (log["case"] == "T230")]
     features = {"case": ["kind", "absent"], "event": ["kind"]}
     run(desk, log, [30, 45, 62, 70], predict=predict, features=features, monitoring={"subgroups": ["kind"]})

@@ -9,7 +9,7 @@ from caseward.steps import responding, retraining
 from caseward.steps.deployments import set_pin
 from caseward.steps.models import load_model
 from caseward.steps.run import retrain
-from caseward.store import occurrences, registry, responses
+from caseward.store import occurrences, outbox, registry, responses
 from tests.builders import day
 from tests.shop import BEGINS, FOUND, describe, open_shop, shop_log, shop_scenarios
 
@@ -123,7 +123,7 @@ def test_the_end_of_one_event_is_not_taken_for_another(desk):
     log.loc[log.groupby("offer")["time"].transform("min").between(day(BEGINS), day(60)), "page_visits"] = 1
     open_shop(desk, log, shop_scenarios())
     set_pin(desk.store, desk.process, "lee", True)
-    assert {desk.run(on).scenario for on in (FOUND, 63, 64, 65, 66, 67, 68)} == {"tracking_outage"}
+    assert {desk.run(on).scenario for on in (FOUND, 63, 64, 65, 66, 67, 68)} - {None} == {"tracking_outage"}
 
 
 def test_a_fallback_is_blind_to_the_event_is_left_alone_and_gives_way(desk):
@@ -177,3 +177,17 @@ def test_with_nothing_to_reactivate_the_trigger_trains_the_model_for_next_time(d
     assert courted(desk, action="reactivate", mode="auto").deployed == 2
     assert latest(desk).state == "cancelled" and "no version is tied" in latest(desk).result
     assert responding.confirm(desk.store, desk.process, "competitor_campaign", "kim", day(FOUND)).version == 2
+
+
+def test_an_approval_that_nobody_answers_holds_the_trigger_for_a_week(desk):
+    courted(desk, action="retrain", mode="ask")
+    assert [desk.run(on).deployed for on in (50, 55, 57)] == [None, None, 2]
+    assert any("may start a retraining again" in each["title"] for each in desk.read(outbox.list_alerts))
+
+
+def test_a_refusal_holds_and_is_recalled_every_month(desk):
+    open_shop(desk, shop_log(competitor=[(BEGINS, 90)], days=90), shop_scenarios(action="retrain"))
+    desk.run(FOUND)
+    answer(desk, approved=False)
+    assert [desk.run(on).deployed for on in (60, 80, 81)] == [None] * 3
+    assert sum("still starts no retraining" in each["title"] for each in desk.read(outbox.list_alerts)) == 1

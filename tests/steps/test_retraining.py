@@ -52,7 +52,8 @@ def test_it_trains_on_whole_cohorts_and_is_judged_on_cases_that_neither_model_sa
     [(seen,)] = live.query("SELECT cases FROM fits")
     assert len(selection.held_out) >= 30
     assert not set(selection.held_out) & {*seen, *selection.trial}
-    cohorts = live.query("SELECT case_id FROM cases WHERE started_at <= %s ORDER BY started_at", day(35))
+    begun_by = live.read(lambda tx: tx.watermark) - (day(5) - day(0))
+    cohorts = live.query("SELECT case_id FROM cases WHERE started_at <= %s ORDER BY started_at", begun_by)
     assert selection.chosen == [case for (case,) in cohorts[-200:]]
 
     live.run(40)
@@ -83,17 +84,12 @@ def test_later_events_change_no_training_set_label_or_model(desk, on, strategy, 
 
 
 def test_a_clearly_worse_challenger_is_kept_with_the_reason(live, slack):
-    live.configure(update=LEARNING["update"] | {"strategy": "non_cumulative"})
+    live.configure(**LEARNING, model={"trees": 1, "leaves": 2, "feature_share": 0.01})
     assert live.run(40).deployed is None
     loser = live.read(list_versions)[-1]
     assert (loser["version"], loser["verdict"], live.status["model"]) == (2, "worse", 1)
     assert "clearly worse" in loser["verdict_reason"] and "not live" in slack.titles[-1]
     assert live.run(41).triggers == []
-
-
-def test_too_little_data_to_judge_is_a_verdict_of_its_own(live):
-    assert retrain(live.store, live.process, by_hand(live))[0] == 2
-    assert live.read(list_versions)[-1]["verdict"] == "too_little_data"
 
 
 def test_a_due_retraining_says_what_it_waits_for(live):
@@ -168,12 +164,6 @@ def test_a_model_never_answers_a_question_that_it_was_not_trained_for(live):
     assert {case["model"] for case in live.read(list_open_cases)} == {None}
     assert live.run(30).deployed == 2
     assert live.read(list_versions)[-1]["members"] == 1
-
-
-def test_the_live_model_keeps_its_features_when_the_file_drops_them(live):
-    live.configure(update=LEARNING["update"]).run(31)
-    undecided = [case["prediction"] for case in live.read(list_open_cases) if not case["certain"]]
-    assert min(undecided) < 0.2 and all(abs(risk - 0.5) > 0.3 for risk in undecided)
 
 
 def test_a_small_first_model_is_replaced_as_the_window_fills(desk):

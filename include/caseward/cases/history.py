@@ -1,14 +1,20 @@
 """What was known at one time. Every computation on events starts from a History."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from caseward.feed.feed import Feed
 from caseward.process.complete import Complete
+
+REUSED_AFTER = 30 * 86_400
+"""A case that has been complete for this long, and then begins again, is another with the same id."""
+EARLIER_CASE = re.compile(r" \(earlier \d+\)$")
 
 
 def seconds(times: pd.Series) -> np.ndarray:
@@ -46,14 +52,41 @@ class History:
     as_of: datetime
     complete: Complete | None
     """None for a log that is over, in which each case is complete at its last event."""
-    _codes: dict[str, tuple[np.ndarray, pd.Index]] = field(default_factory=dict, repr=False)
+    feed: Feed = field(default_factory=Feed)
+    _codes: dict[str, tuple[np.ndarray, pd.Index]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, events: pd.DataFrame, as_of: datetime, complete: Complete | None) -> "History":
+    def of(
+        cls, events: pd.DataFrame, as_of: datetime, complete: Complete | None, feed: Feed | None = None
+    ) -> "History":
         """From an event frame in any order. Events of a case that tie in time keep theirs."""
         order = np.lexsort((seconds(events["time"]), pd.factorize(events["case"], sort=True)[0]))
         known = order[(events["time"] <= as_of).to_numpy()[order]]
-        return cls(events.take(known).reset_index(drop=True), as_of, complete)
+        history = cls(events.take(known).reset_index(drop=True), as_of, complete, feed or Feed())
+        return history._with_reused_ids_apart()
+
+    def _with_reused_ids_apart(self) -> "History":
+        """The latest case keeps the id, and those before it become `T1 (earlier 1)` and so on."""
+        rows = np.flatnonzero((np.diff(self.times, prepend=0) >= REUSED_AFTER) & (self.position > 0))
+        if self.complete is None or not len(rows):
+            return self
+        activity = self.codes("activity")[0]
+        begins = np.zeros(len(activity), int)
+        begins[rows] = (activity[rows] == activity[rows - self.position[rows]]) & (
+            self.times[rows] >= self.over_at(rows - 1) + REUSED_AFTER
+        )
+        if not begins.any():
+            return self
+        number = pd.Series(begins).groupby(self.case_of_row).cumsum() + 1
+        is_latest = number == number.to_numpy()[self.last_row][self.case_of_row]
+        ids = self.events["case"]
+        ids = ids.where(is_latest, ids + " (earlier " + number.astype("str") + ")")
+        return replace(self, events=self.events.assign(case=ids))
+
+    def part(self, cases: np.ndarray) -> "History":
+        """Only these cases."""
+        kept = np.isin(self.case_of_row, cases)
+        return replace(self, events=self.events[kept].reset_index(drop=True))
 
     def codes(self, column: str) -> tuple[np.ndarray, pd.Index]:
         """Per row, an index into the column's distinct values; -1 where it has none."""
@@ -107,19 +140,46 @@ class History:
         return self.times[self.first_row]
 
     @cached_property
+    def complete_until(self) -> np.ndarray:
+        """Per case, the time up to which the feed has had time to deliver its events."""
+        return np.maximum(self.times[self.last_row], min(self.now, self.feed.watermark or self.now))
+
+    @cached_property
+    def known_until(self) -> np.ndarray:
+        """Per case, the time up to which no event of it can be missing. A gap may hide its end."""
+        latest, until = self.times[self.last_row], self.complete_until
+        for start, end in np.multiply(self.feed.gaps, 86_400):
+            until = np.where(latest < end, np.minimum(until, np.maximum(latest, start)), until)
+        return until
+
+    @cached_property
     def completed_at(self) -> np.ndarray:
         """Per case, when it could be seen to be over; NaN while it is open."""
-        latest = self.times[self.last_row]
         if self.complete is None:
-            return latest
+            return self.times[self.last_row]
+        over = self.over_at(self.last_row)
+        return np.where(over <= self.complete_until, over, np.nan)
+
+    def over_at(self, rows: np.ndarray | slice) -> np.ndarray:
+        """When the case is seen to be complete if no event follows these rows; infinite for never.
+
+        In a log that is over, nothing but hindsight marks a row as the last.
+        """
+        times = self.times[rows]
+        if self.complete is None:
+            return np.full(len(times), np.inf)
         idle = self.complete.idle.total_seconds() if self.complete.idle else np.inf
-        over = np.where(self.is_activity(self.complete.activities)[self.last_row], latest, latest + idle)
-        return np.where(over <= self.now, over, np.nan)
+        return np.where(self.is_activity(self.complete.activities)[rows], times, times + idle)
+
+    def known_at(self, prefixes: Prefixes) -> np.ndarray:
+        """Each prefix's time, or the earlier one up to which its case is known."""
+        return np.minimum(prefixes.at, self.known_until[self.case_of_row[prefixes.rows]])
 
     def at_events(self, rows: np.ndarray) -> Prefixes:
         """The prefixes that end with these rows, at the time of the event."""
         return Prefixes(rows, self.times[rows])
 
     def at_present(self, cases: np.ndarray) -> Prefixes:
-        """These cases as they stand at `as_of`."""
-        return Prefixes(self.last_row[cases], np.full(len(cases), self.now))
+        """These cases as they stand at `as_of`, or where a feed that has fallen behind left them."""
+        rows = self.last_row[cases]
+        return Prefixes(rows, np.maximum(self.times[rows], min(self.now, self.feed.present or self.now)))

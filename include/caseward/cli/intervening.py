@@ -14,6 +14,7 @@ from caseward.cli.common import (
     JsonOption,
     ProcessArgument,
     open_store,
+    parse_time,
     print_facts,
     print_json,
     process_named,
@@ -31,6 +32,46 @@ def rollback(process: ProcessArgument, to: VersionOption = None, json: JsonOptio
         from caseward.steps.deployments import roll_back
 
     _change_model(process, partial(roll_back, to=to), json)
+
+
+def promote(
+    process: ProcessArgument,
+    version: Annotated[int | None, typer.Argument(help="Without it, the latest.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Put a candidate live on your own word, without waiting for the gate."""
+    with light_imports():
+        from caseward.steps.deployments import promote
+    _change_model(process, partial(promote, to=version), json)
+
+
+def accept(
+    process: ProcessArgument,
+    number: Annotated[
+        int | None, typer.Argument(metavar="[BREAK]", help="Its id in `caseward breaks`.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Say that a change of the feed is real, so that its cases are learned from."""
+    settings = process_named(process)
+    from caseward.steps.cases import accept_break
+
+    with open_store() as store:
+        accepted = accept_break(store, settings, number, getpass.getuser(), datetime.now(UTC))
+    (print_json if json else print_facts)({"accepted": accepted.id, "title": accepted.title})
+
+
+def rewind(
+    process: ProcessArgument,
+    to: Annotated[str | None, typer.Option(metavar="TIME", help="Without it, now.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Undo the runs after a time, with their predictions, versions and alerts. Events stay."""
+    settings, time = process_named(process), parse_time(to, "--to") if to else datetime.now(UTC)
+    from caseward.steps.clock import rewind
+
+    with open_store() as store:
+        (print_json if json else print_facts)({"as_of": rewind(store, settings, time)})
 
 
 def pin(process: ProcessArgument, to: VersionOption = None, json: JsonOption = False) -> None:

@@ -1,7 +1,6 @@
 """Commands that do the DAGs' work without Airflow."""
 
 import getpass
-import sys
 import uuid
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
@@ -48,7 +47,10 @@ def run(
         if batch.status != "stored":
             note(f"{batch.file} was held: {batch.reason}")
     if day.as_of > time:
-        note(f"{settings.name} has run as of {day.as_of:%Y-%m-%d %H:%M}, and its clock does not go back.")
+        note(
+            f"{settings.name} has run as of {day.as_of:%Y-%m-%d %H:%M}, and its clock does not go back. "
+            "If that run was a mistake, `caseward rewind` undoes it."
+        )
     (print_json if json else print_facts)(asdict(day) | totals(batches))
 
 
@@ -107,9 +109,7 @@ def retrain(
 
 
 def _run_time(text: str, option: str) -> datetime:
-    """A person is asked about a time in the future, since a slip of the finger could not be undone."""
     time = parse_time(text, option)
-    if time > datetime.now(UTC) + timedelta(days=1) and sys.stdin.isatty():
-        question = f"{time:%Y-%m-%d} is in the future, and a process's clock never goes back. Go on?"
-        typer.confirm(question, abort=True, err=True)
+    if time > datetime.now(UTC) + timedelta(days=1):
+        raise UserError(f"{option}: {time:%Y-%m-%d} is in the future, and a process's clock never goes back")
     return time

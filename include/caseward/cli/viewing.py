@@ -103,6 +103,16 @@ def incidents(process: ProcessArgument, limit: LimitOption = None, json: JsonOpt
     _show(rows, json, "id", "kind", "opened_at", "closed_at", "acknowledged_by", "title")
 
 
+def breaks(process: ProcessArgument, json: JsonOption = False) -> None:
+    """List the periods in which the feed was not as its history led one to expect."""
+    settings = process_named(process)
+    from caseward.store.feed import list_breaks
+
+    with open_store() as store, store.reading(settings.name) as tx:
+        rows = [each.as_json() for each in list_breaks(tx)]
+    _show(rows, json, "id", "title", "accepted_by")
+
+
 def accuracy(process: ProcessArgument, json: JsonOption = False) -> None:
     """List measured and estimated accuracy by day and subgroup. Without --json, each one's latest."""
     settings = process_named(process)

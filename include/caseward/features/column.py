@@ -1,12 +1,14 @@
 """A column of text, read as names, numbers or dates. Each value is read on its own."""
 
+from collections.abc import Callable
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from caseward.cases.history import History, seconds
+from caseward.cases.history import History, Prefixes, seconds
+from caseward.cases.revisions import earlier_values
 
 LIST_SEPARATOR = "[,;|]"
 LARGEST = 1e30  # leaves room for a sum in float32
@@ -90,6 +92,17 @@ def column_of(history: History, name: str) -> Column:
     if name not in known:
         known[name] = Column(history, name)
     return known[name]
+
+
+def as_known(
+    history: History, name: str, prefixes: Prefixes, read: Callable[[Column], np.ndarray]
+) -> np.ndarray:
+    """What `read` gives for each prefix, from the column as it stood at the prefix's time."""
+    values = read(column_of(history, name))
+    for earlier, until in reversed(earlier_values(history, name)):
+        if (then := prefixes.at < until[prefixes.rows]).any():
+            values = np.where(then, read(column_of(history, earlier)), values)
+    return values
 
 
 def rows_between(first: np.ndarray, last: np.ndarray) -> np.ndarray:

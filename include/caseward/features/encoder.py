@@ -8,7 +8,7 @@ import numpy as np
 
 from caseward.cases.history import History, Prefixes
 from caseward.features.clock import clock_features
-from caseward.features.column import Column, column_of, rows_between
+from caseward.features.column import Column, as_known, rows_between
 from caseward.features.feature import LATEST, Feature
 from caseward.features.indicator import indicator_on
 from caseward.process import Process
@@ -54,12 +54,18 @@ class Encoder:
         return indicator_on(self.history, self.process).features(self.history, self.prefixes)
 
     def _compute(self, group: list[Feature]) -> Iterable[np.ndarray]:
-        kind, name, _, position = group[0]
+        kind, name, *_ = group[0]
         values = [feature.value for feature in group]
         if kind in ("clock", "indicator"):
             named = self.clock if kind == "clock" else self.of_indicator
             return [named.get(value, np.full(len(self.prefixes), np.nan)) for value in values]
-        column = column_of(self.history, name)
+        return as_known(
+            self.history, name, self.prefixes, lambda column: np.asarray(self._read(column, group))
+        )
+
+    def _read(self, column: Column, group: list[Feature]) -> Sequence[np.ndarray] | np.ndarray:
+        kind, _, _, position = group[0]
+        values = [feature.value for feature in group]
         if kind == "count":
             return self._counts(column, values)
         if kind in ("sum", "mean", "min", "max"):

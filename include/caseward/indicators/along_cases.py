@@ -34,18 +34,6 @@ def first_value(history: History, values: np.ndarray) -> np.ndarray:
     return latest_value(history, np.where(had_one, np.nan, values))
 
 
-def over_at(history: History, rows: np.ndarray | slice) -> np.ndarray:
-    """When the case is seen to be complete if no event follows these rows; infinite for never.
-
-    In a log that is over, nothing but hindsight marks a row as the last.
-    """
-    times = history.times[rows]
-    if history.complete is None:
-        return np.full(len(times), np.inf)
-    idle = history.complete.idle.total_seconds() if history.complete.idle else np.inf
-    return np.where(history.is_activity(history.complete.activities)[rows], times, times + idle)
-
-
 def is_over(history: History, prefixes: Prefixes) -> np.ndarray:
     """Whether each case was complete at the prefix's time, even if it was reopened later."""
-    return over_at(history, prefixes.rows) <= prefixes.at
+    return history.over_at(prefixes.rows) <= history.known_at(prefixes)

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from caseward.cases.history import History, Prefixes
-from caseward.indicators.along_cases import first_value, over_at, previous, so_far
+from caseward.indicators.along_cases import first_value, previous, so_far
 from caseward.indicators.sla_clock import SlaClock
 from caseward.indicators.snapshots import at_ages, phases
 from caseward.indicators.yes_no import Standing, YesNoIndicator
@@ -72,7 +72,7 @@ class DurationIndicator(YesNoIndicator):
         settled = late | stopped
 
         # Where no activity ends a case, any event may prove its last, so silence decides nothing.
-        watched = bool(stops) & ~settled & (clock.deadline < over_at(history, slice(None)))
+        watched = bool(stops) & ~settled & (clock.deadline < history.over_at(slice(None)))
         late_after = np.where(watched, clock.deadline, np.inf)
         noticed = np.minimum(times, previous(history, late_after, np.inf))
         return Standing(late, first_value(history, np.where(settled, noticed, np.nan)), late_after)

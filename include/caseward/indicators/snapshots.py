@@ -14,7 +14,7 @@ def phases(history: History, cases: np.ndarray) -> np.ndarray:
 def at_ages(history: History, cases: np.ndarray, ages: np.ndarray) -> Prefixes:
     """Each case at its row of ages in seconds, up to the present or to its completion."""
     moments = history.started_at[cases, None] + np.ceil(ages)
-    reached = moments < np.fmin(history.completed_at[cases, None], history.now)
+    reached = moments < np.fmin(history.completed_at[cases, None], history.known_until[cases, None])
     owners, at = np.broadcast_to(cases[:, None], ages.shape)[reached], moments[reached]
     # Complex numbers sort by their real part first: here by case, then by time.
     rows = np.searchsorted(history.case_of_row + 1j * history.times, owners + 1j * at, side="right") - 1

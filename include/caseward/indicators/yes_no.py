@@ -43,14 +43,14 @@ class YesNoIndicator(Indicator):
 
     def outcomes(self, history: History) -> Outcomes:
         standing, last = self._standing(history), history.last_row
-        ran_out = standing.yes_after[last] < np.fmin(history.completed_at, history.now)
+        ran_out = standing.yes_after[last] < np.fmin(history.completed_at, history.known_until)
         settled_at = np.where(ran_out, standing.yes_after[last], standing.settled_at[last])
         decided_at = np.fmin(settled_at, history.completed_at)
         return Outcomes(decided_at, np.where(np.isnan(decided_at), np.nan, standing.value[last] | ran_out))
 
     def labels(self, history: History, prefixes: Prefixes) -> Labels:
         standing, rows = self._standing(history), prefixes.rows
-        ran_out = standing.yes_after[rows] < prefixes.at
+        ran_out = standing.yes_after[rows] < history.known_at(prefixes)
         over = is_over(history, prefixes)
         outcome = self.outcomes(history).value[history.case_of_row[rows]]
         # A case that was reopened keeps, for the time it was complete, the outcome it had then.

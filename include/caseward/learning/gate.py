@@ -1,4 +1,4 @@
-"""Whether a challenger may go live: it may, unless it is clearly worse."""
+"""Whether a challenger may go live: it must be shown to be about as good as its rival, or better."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -7,63 +7,83 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from caseward.cases.history import History
+from caseward.features.feature import Feature
+from caseward.indicators.protocol import Task
 from caseward.learning.cohort import Cohort
 from caseward.learning.metrics import losses
 from caseward.learning.model import Model
 from caseward.learning.scores import scores_on
-from caseward.learning.tuning import Tuning, tune, untuned
-from caseward.process import Process
+from caseward.learning.tuning import tune
 
-FEWEST_CASES = 30
+FEWEST_CASES, FEWEST_FOR_A_TEST = 30, 10
 FOLDS = 5
 CONFIDENCE = 0.975
 SMALLEST_LOSS = 0.02
 """A rise in loss of less than this share does not matter, however sure it is."""
+TOLERATED_LOSS = 0.1
+"""A rise of more than this share, if it could still be chance, waits for more cases."""
+NEGLIGIBLE = 0.01
+"""Nor does a rise matter that is under this share of the loss of a constant guess."""
 LOSS_NAMES = {"yes_no": "Brier score", "number": "mean error", "category": "error rate"}
 
 
 @dataclass(frozen=True)
 class Verdict:
-    outcome: Literal["first", "passed", "worse", "too_little_data"]
+    outcome: Literal["first", "passed", "worse", "candidate"]
     reason: str
     challenger_scores: dict[str, float]
     live_scores: dict[str, float]
 
 
-def judge(
-    process: Process, challenger: Model, live: Model | None, history: History, cases: np.ndarray
-) -> Verdict:
-    """Compares on cases that neither was trained on. The challenger's own tuning is not used."""
-    cohort, task = Cohort(process, history, cases), challenger.task
-    new = _tuned_on_other_cases(challenger, cohort, live.tuning if live else untuned(process.model))
-    if live is None:
-        return Verdict("first", "there is no live model to compare with", scores_on(cohort, task, new), {})
-    old = live.answer(cohort)
-    scores = scores_on(cohort, task, new), scores_on(cohort, task, old)
-    if cohort.cases < FEWEST_CASES:
+def judge(challenger: Model, rival: Model, cohort: Cohort, rival_name: str | None) -> Verdict:
+    """On cases that neither was trained on, with both calibrated alike.
+
+    Without a name, the rival is the baseline that knows only a case's age. Nothing else could serve
+    in the challenger's place, so it need only not be clearly worse.
+    """
+    task = challenger.task
+    new, old = (_tuned_on_other_cases(each, cohort) for each in (challenger, rival))
+    scores = scores_on(cohort, task, new), scores_on(cohort, task, old) if rival_name else {}
+    if rival_name and cohort.cases < FEWEST_CASES:
         reason = f"only {cohort.cases} cases to compare on; a verdict needs {FEWEST_CASES}"
-        return Verdict("too_little_data", reason, *scores)
+        return Verdict("candidate", reason, *scores)
+    if cohort.cases < FEWEST_FOR_A_TEST:
+        return Verdict("first", f"only {cohort.cases} cases to compare with the baseline on", *scores)
 
     new_loss, old_loss = (
         pd.Series(losses(task, cohort.truth, each)).groupby(cohort.case).mean() for each in (new, old)
     )
-    rise = new_loss - old_loss
+    rise, floor = new_loss - old_loss, NEGLIGIBLE * _constant_loss(task, cohort.truth) + 1e-4
     clear = rise.mean() > NormalDist().inv_cdf(CONFIDENCE) * rise.sem()
-    worse = clear and rise.mean() > max(SMALLEST_LOSS * old_loss.mean(), 1e-3)
-    reason = (
-        f"{'clearly' if worse else 'not clearly'} worse on {cohort.cases:,} cases: {LOSS_NAMES[task]} "
-        f"{new_loss.mean():.4g} against the live model's {old_loss.mean():.4g}"
+    figures = (
+        f"on {cohort.cases:,} cases: {LOSS_NAMES[task]} {new_loss.mean():.4g} against "
+        f"{old_loss.mean():.4g} for {rival_name or 'the baseline that knows only the age of a case'}"
     )
-    return Verdict("worse" if worse else "passed", reason, *scores)
+    if clear and rise.mean() > max(SMALLEST_LOSS * old_loss.mean(), floor):
+        return Verdict("worse", f"clearly worse {figures}", *scores)
+    if rival_name and rise.mean() > max(TOLERATED_LOSS * old_loss.mean(), floor):
+        return Verdict("candidate", f"worse, though not clearly, {figures}", *scores)
+    return Verdict("passed" if rival_name else "first", f"not clearly worse {figures}", *scores)
 
 
-def _tuned_on_other_cases(model: Model, cohort: Cohort, earlier: Tuning) -> pd.DataFrame:
+def is_age(feature: Feature) -> bool:
+    return feature == Feature("clock", value="age")
+
+
+def _constant_loss(task: Task, truth: np.ndarray) -> float:
+    if task == "category":
+        return 1 - float(pd.Series(truth).value_counts(normalize=True).max())
+    return float(np.var(truth) if task == "yes_no" else np.abs(truth - np.median(truth)).mean())
+
+
+def _tuned_on_other_cases(model: Model, cohort: Cohort) -> pd.DataFrame:
     raw, settings = model.mean_vote(cohort), cohort.process.model
     fold_of = pd.factorize(cohort.case)[0] % FOLDS
     parts = []
     for fold in range(FOLDS):
         other = fold_of != fold
         tuning = tune(model.task, raw[other], cohort.truth[other], cohort.case[other], settings)
-        parts.append(earlier.followed_by(tuning).apply(model.task, raw[~other]).set_axis(raw.index[~other]))
+        parts.append(
+            model.tuning.followed_by(tuning).apply(model.task, raw[~other]).set_axis(raw.index[~other])
+        )
     return pd.concat(parts).sort_index()

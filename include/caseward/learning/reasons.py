@@ -24,8 +24,12 @@ def top_reasons(shares: dict[Fit, float], votes: Votes, names: np.ndarray | None
     columns = {column: name for fit in shares for column, name in fit.columns.items()}
     reasons: list[list[str]] = [[] for _ in range(len(votes.prefixes))]
     topics = list(dict.fromkeys(_topic(fit.features[index]) for fit in shares for index in fit.used))
+    withheld = [
+        index for index, topic in enumerate(topics) if topic.column not in ("", *votes.history.events)
+    ]
     for rows, encoder in votes.in_parts(shares):
         matrix = _pushes(shares, topics, encoder, None if names is None else names[rows])
+        matrix[:, withheld] = 0
         order = np.argsort(-matrix, axis=1, kind="stable")[:, :MOST_REASONS]
         strength = np.take_along_axis(matrix, order, axis=1)
         strong = strength > np.maximum(SMALLEST_SHARE * strength[:, :1], 1e-9)

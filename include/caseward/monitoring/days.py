@@ -3,6 +3,7 @@
 So weekends cancel out, and a test is made at most once a day, however often the process runs.
 """
 
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -48,3 +49,11 @@ def window_widths(cases: np.ndarray) -> list[int]:
             if inside >= PLENTY_OF_CASES:
                 break
     return widths
+
+
+def within(days: np.ndarray, ranges: Iterable[Sequence[int]]) -> np.ndarray:
+    """Per day, whether it is in one of these ranges, each a first day and the day after its last."""
+    inside = np.zeros(len(days), bool)
+    for first, stop in ranges:
+        inside |= (first <= days) & (days < stop)
+    return inside

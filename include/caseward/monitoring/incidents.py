@@ -7,7 +7,7 @@ from typing import Any
 from caseward.alerts.alert import Severity
 from caseward.monitoring.verdict import Verdict
 
-CALM = {"silence": timedelta(0), "volume": timedelta(days=7)}
+CALM = {"silence": timedelta(0), "expectation": timedelta(0), "volume": timedelta(days=7)}
 USUAL_CALM = timedelta(days=14)
 """How long nothing must have been found before an incident closes, so that a borderline one stays one."""
 

@@ -1,13 +1,13 @@
 """Cases as they stood at one age. Each counts once, and a young one is never set against an old one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes
-from caseward.features.column import column_of
+from caseward.features.column import Column, as_known
 from caseward.learning.model import Model
 from caseward.monitoring.change_points.traits import Traits, control_flow
 from caseward.monitoring.days import DAY
@@ -47,12 +47,10 @@ class Observations:
 
     def texts(self, column: str, first: bool) -> np.ndarray:
         """The column at the first event, or else its latest value; None where it has none."""
-        values = column_of(self.history, self.process.columns.in_frame(column)).values
-        return np.append(values.to_numpy(object), [None])[self._codes(column, first)]
+        return self._read(column, first, lambda read: np.append(read.values.to_numpy(object), [None]))
 
     def numbers(self, column: str, first: bool) -> np.ndarray:
-        numbers = column_of(self.history, self.process.columns.in_frame(column)).numbers
-        return numbers[self._codes(column, first)]
+        return self._read(column, first, lambda read: read.numbers)
 
     def count(self, activity: str) -> np.ndarray:
         owners = self.history.case_of_row[self._rows_of(activity)]
@@ -79,9 +77,14 @@ class Observations:
         texts, numbers = self.texts(column, first), self.numbers(column, first)
         return numbers if (np.isnan(numbers) == pd.isna(texts)).all() else texts
 
-    def _codes(self, column: str, first: bool) -> np.ndarray:
-        read = column_of(self.history, self.process.columns.in_frame(column))
-        return read.codes[self.history.first_row[self.cases]] if first else read.latest[self.prefixes.rows]
+    def _read(self, column: str, first: bool, by_code: Callable[[Column], np.ndarray]) -> np.ndarray:
+        def values(read: Column) -> np.ndarray:
+            codes = (
+                read.codes[self.history.first_row[self.cases]] if first else read.latest[self.prefixes.rows]
+            )
+            return by_code(read)[codes]
+
+        return as_known(self.history, self.process.columns.in_frame(column), self.prefixes, values)
 
     def _rows_of(self, activity: str) -> np.ndarray:
         return np.flatnonzero(self.seen & self.history.is_activity([activity]))

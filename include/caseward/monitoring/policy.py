@@ -9,7 +9,7 @@ from caseward.monitoring.verdict import Verdict
 from caseward.process.spans import format_span
 from caseward.process.update import Update
 
-ALWAYS_ENOUGH = ("first_model", "warm_up")
+ALWAYS_ENOUGH = ("first_model", "warm_up", "settings")
 RENEWED_SHARE = 0.1
 MOST_DOUBLINGS = 3
 
@@ -41,19 +41,24 @@ def waits_for(
     now: datetime,
 ) -> str | None:
     """None if the retraining may start. `changes` holds the start of each trigger's open incident."""
-    reasons = [_waits(update, changes.get(verdict.trigger), last, now) for verdict in asking]
+    if any(verdict.trigger == "settings" for verdict in asking):
+        return None
+    reasons = [_waits(update, verdict.trigger, changes.get(verdict.trigger), last, now) for verdict in asking]
     waiting = [reason for reason in reasons if reason]
     needs_all = update.triggers.combine == "all" and asking[0].trigger not in ALWAYS_ENOUGH
     return waiting[0] if waiting and (needs_all or len(waiting) == len(reasons)) else None
 
 
-def _waits(update: Update, change: datetime | None, last: LastRetraining, now: datetime) -> str | None:
+def _waits(
+    update: Update, trigger: str, change: datetime | None, last: LastRetraining, now: datetime
+) -> str | None:
+    cooldown = update.cooldown * 2 ** min(last.rejections, MOST_DOUBLINGS)
+    # `warm_up` goes on firing while its challengers lose.
+    if (change or (trigger == "warm_up" and last.rejections)) and now < last.as_of + cooldown:
+        return f"the cooldown of {format_span(cooldown)} ends on {last.as_of + cooldown:%Y-%m-%d}"
     if change is None:
         new, wanted = last.new_cases(None), update.min_new_cases
         return f"{new:,} of the {wanted:,} newly labelled cases that it needs" if new < wanted else None
-    cooldown = update.cooldown * 2 ** min(last.rejections, MOST_DOUBLINGS)
-    if now < last.as_of + cooldown:
-        return f"the cooldown of {format_span(cooldown)} ends on {last.as_of + cooldown:%Y-%m-%d}"
     # Cases from before the change would only teach the old ways again.
     new = last.new_cases(change)
     wanted = max(update.min_new_cases, int(RENEWED_SHARE * min(last.cases, LATEST_CASES)))

@@ -23,6 +23,13 @@ def rollback(visit: Editor, version: Version) -> Response:
     return _back(visit, "models", "rollback")
 
 
+@router.post("/{name}/promote")
+def promote(visit: Editor, version: Version) -> Response:
+    with visit.host.open_store() as store:
+        deployments.promote(store, visit.process, visit.user.get_name(), version)
+    return _back(visit, "models", "promote")
+
+
 @router.post("/{name}/pin")
 def pin(visit: Editor, version: Version) -> Response:
     with visit.host.open_store() as store:

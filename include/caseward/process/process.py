@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from caseward.process.alerts import Alerts
+from caseward.process.automaton import automaton_of
 from caseward.process.columns import Columns
 from caseward.process.complete import IDLE_WHEN_UNSAID, Complete
 from caseward.process.expectations import Expectation
@@ -14,6 +15,7 @@ from caseward.process.features import Features
 from caseward.process.model import ModelSettings
 from caseward.process.monitoring import Monitoring
 from caseward.process.predict import Predict
+from caseward.process.renamed import Renamed
 from caseward.process.retention import Retention
 from caseward.process.scenarios import THRESHOLD, Scenario, load_scenarios
 from caseward.process.settings import Settings
@@ -34,6 +36,8 @@ class Process(Settings):
     """How to read the log."""
     expectations: tuple[Expectation, ...] = ()
     """What each delivery must hold, in the names and arguments of Great Expectations."""
+    renamed: Renamed = Renamed()
+    """Activities and columns that the source now calls by another name."""
     complete: Complete | None = None
     """When a case is over. Without it: at `until` or after 90 idle days; in a backtest, at its last event."""
     predict: Predict
@@ -112,12 +116,50 @@ class Process(Settings):
         return self.complete or Complete(activities=until, idle=IDLE_WHEN_UNSAID)
 
     @property
-    def question(self) -> str:
-        """A fingerprint of what is predicted. Outcomes and models belong to one question."""
-        asked = self.model_dump_json(
-            include={"predict", "complete"}, exclude={"predict": {"aggregate"}}, exclude_defaults=True
+    def deciding_activities(self) -> tuple[str, ...]:
+        """Those on which outcomes and completion rest."""
+        predict, duration = self.predict, self.predict.duration
+        named = (
+            *self.live_completion.activities,
+            *(predict.activity or ()),
+            *((*duration.until, *duration.paused_in) if duration else ()),
+            *(automaton_of(predict.rule).activities if predict.rule else ()),
         )
-        return hashlib.sha256(asked.encode()).hexdigest()[:16]
+        return tuple({name.strip().casefold(): name for name in reversed(named)}.values())[::-1]
+
+    @property
+    def awaited_activities(self) -> tuple[str, ...]:
+        """Those whose occurrence, or its time, is what is predicted."""
+        if self.predict.duration and self.predict.duration.until:
+            return self.predict.duration.until
+        is_about_the_end = self.predict.duration or self.predict.remaining_time
+        return self.live_completion.activities if is_about_the_end else self.predict.activity or ()
+
+    @property
+    def labelling(self) -> str:
+        """A fingerprint of the settings that outcomes are worked out by."""
+        return self.fingerprint("predict", "complete", "renamed")
+
+    def fingerprint(self, *keys: str) -> str:
+        settings = self.model_dump_json(
+            include=set(keys), exclude={"predict": {"aggregate"}}, exclude_defaults=True
+        )
+        return hashlib.sha256(settings.encode()).hexdigest()[:16]
+
+    def asks_the_same_as(self, other: "Process") -> bool:
+        """Whether a model of one answers the other. Another way to end, or a holiday, changes little."""
+        details: Any = {
+            "aggregate": True,
+            "activity": True,
+            "duration": {"until": True, "calendar": {"holidays"}},
+        }
+        mine, theirs = (each.predict.model_dump(exclude=details) for each in (self, other))
+        these, those = (
+            {name.strip().casefold() for name in each.awaited_activities} for each in (self, other)
+        )
+        return (
+            mine == theirs and self.predict.kind == other.predict.kind and (these <= those or those <= these)
+        )
 
     def updated_by(self, **changes: object) -> "Process":
         """This process with some of its `update` settings replaced."""

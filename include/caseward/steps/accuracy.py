@@ -11,28 +11,30 @@ from caseward.cases.history import Prefixes, seconds
 from caseward.indicators import indicator_for
 from caseward.indicators.protocol import Task
 from caseward.learning.metrics import HEADLINE
+from caseward.learning.model import Model
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, by_day
 from caseward.monitoring.accuracy.sums import case_sums, estimate, trial_sums
 from caseward.monitoring.days import LONGEST_WINDOW, day_of, first_unripe_day, start_of, written
+from caseward.monitoring.observations import at_age
 from caseward.process import Process
-from caseward.steps.histories import load_history
+from caseward.steps.histories import feature_attributes, load_history
 from caseward.steps.log_start import reaches_remains, training_days
-from caseward.steps.models import attributes_read_by, load_model
 from caseward.store import accuracy, accuracy_series, arrivals
 from caseward.store.connection import Transaction
 from caseward.store.registry import Version
 
 
-def record_trial(tx: Transaction, process: Process, version: Version, held_out: Sequence[str]) -> None:
+def record_trial(
+    tx: Transaction, process: Process, version: Version, model: Model, held_out: Sequence[str]
+) -> None:
     """Keeps a challenger's quality on the cases that it has not seen, to compare with later.
 
     The remains of older cases at the start of a log are no measure. A version that has them gets no trial.
     """
     if reaches_remains(tx, process, version, training_days(tx, version)):
         return
-    model = load_model(tx, version)
-    attributes = {*attributes_read_by(*model.fits), *_subgroup_attributes(process)}
+    attributes = {*feature_attributes(process), *_subgroup_attributes(process)}
     history = load_history(tx, process, held_out, version.as_of, attributes)
     accuracy.add_trial(
         tx, version.version, trial_sums(process, model, history, version.horizon.total_seconds())
@@ -72,12 +74,12 @@ def _score_cohorts(tx: Transaction, process: Process, live: Version, days: range
     case_ids = arrivals.begun_on(tx, [days])
     history = load_history(tx, process, case_ids, tx.clock, _subgroup_attributes(process))
     made = _typed(indicator_for(process).task, accuracy.predictions_made(tx, case_ids, days, live.horizon))
-    cases = history.case_ids.get_indexer(made["case"])
-    # A correction may since have taken events away from a case.
-    rows = np.minimum(history.first_row[cases] + made["position"].to_numpy(), history.last_row[cases])
-    return by_day(
-        process, history, case_sums(process, history, Prefixes(rows, seconds(made["as_of"])), made), days
-    )
+    cases, at = history.case_ids.get_indexer(made["case"]), seconds(made["as_of"])
+    rows = at_age(history, cases, at - history.started_at[cases]).rows
+    # A prediction that was made before some of its events had arrived says nothing of the model.
+    informed = history.position[rows] == made["position"].to_numpy()
+    sums = case_sums(process, history, Prefixes(rows, at)[informed], made[informed])
+    return by_day(process, history, sums, days)
 
 
 def _typed(task: Task, predictions: pd.DataFrame) -> pd.DataFrame:

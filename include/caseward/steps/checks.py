@@ -13,12 +13,14 @@ from caseward.monitoring.triggers import check_all, warm_up
 from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
 from caseward.steps.accuracy import update_record
+from caseward.steps.breaks import EXPECTATION, check_expectations
 from caseward.steps.drift import update_watch, with_control_flow
 from caseward.steps.fallback import serving_model
 from caseward.steps.log_start import opening_days
+from caseward.steps.models import is_set_up_as, unlisted_columns
 from caseward.steps.responding.messages import UNTOLD
 from caseward.steps.retraining.selection import choose_cases, count_new_cases
-from caseward.store import accuracy, arrivals, cases, checks, incidents, outbox, registry
+from caseward.store import accuracy, arrivals, cases, checks, incidents, outbox, registry, responses
 from caseward.store.connection import Store, Transaction
 from caseward.store.registry import Version
 from caseward.strategies import Wait
@@ -34,8 +36,7 @@ def check_triggers(store: Store, process: Process) -> list[str]:
             return []
         open_incidents = incidents.open_incidents(tx)
         first_event, latest_event = arrivals.log_span(tx)
-        # Past the latest event nothing is known: the cases may be idle, or the data may be late.
-        triggers = _triggers(tx, process, latest_event or tx.clock, open_incidents)
+        triggers = _triggers(tx, process, tx.watermark, open_incidents)
         flow = _data_flow(tx, process, first_event, latest_event) if first_event and latest_event else []
         checks.add_check(tx, triggers + flow)
         _keep_incidents(tx, process, open_incidents, triggers + flow)
@@ -74,28 +75,33 @@ def _triggers(
         else verdict
         for verdict in check_all(settings, situation)
     ]
-    if settings.periodic is None and (growing := _warm_up(tx, process, latest)):
+    stands_in = bool(responses.in_state(tx, "serving"))
+    if settings.periodic is None and not stands_in and (growing := _warm_up(tx, process, live)):
         verdicts.append(growing)
+    if not is_set_up_as(process, latest) or (live == latest and unlisted_columns(process, model)):
+        verdicts.append(Verdict("settings", "fired", "`features` or `model` has changed in the process file"))
     return verdicts
 
 
-def _warm_up(tx: Transaction, process: Process, latest: Version) -> Verdict | None:
-    if not accuracy.has_trial(tx, latest.version):
-        whole = cases.count_decided(tx, start_of(opening_days(tx, latest).stop), tx.clock - latest.horizon)
-        return warm_up.check_remains(min(latest.cases, LATEST_CASES), whole)
-    span = latest.newest_case_at - latest.oldest_case_at
-    if warm_up.is_over(process.update.window, latest.cases, span):
+def _warm_up(tx: Transaction, process: Process, live: Version) -> Verdict | None:
+    if not accuracy.has_trial(tx, live.version):
+        whole = cases.count_decided(tx, start_of(opening_days(tx, live).stop), live.horizon)
+        return warm_up.check_remains(min(live.cases, LATEST_CASES), whole)
+    span = live.newest_case_at - live.oldest_case_at
+    if warm_up.is_over(process.update.window, live.cases, span):
         return None  # The new cases pile up for as long as the model stays, so they are not counted.
-    return warm_up.check(process.update.window, latest.cases, span, count_new_cases(tx, latest))
+    return warm_up.check(process.update.window, live.cases, span, count_new_cases(tx, live))
 
 
 def _data_flow(tx: Transaction, process: Process, first: datetime, latest: datetime) -> list[Verdict]:
     days = min((latest - first).days, (volume.USUAL_WEEKS + 1) * WEEK)
     new_cases = arrivals.new_cases_per_day(tx, latest, days)
+    complete = new_cases[: days - (latest - tx.watermark).days]
     silences = checks.silences(tx, latest - timedelta(weeks=volume.USUAL_WEEKS), latest)
     return [
         volume.check_silence(process, tx.clock, latest, new_cases, silences),
-        volume.check_volume(process, latest, new_cases),
+        volume.check_volume(process, tx.watermark, complete),
+        *check_expectations(tx, process),
     ]
 
 
@@ -117,4 +123,5 @@ def _keep_incidents(
                 continue
             number, details = incidents.add_incident(tx, after), verdict.finding.details
             alert = Alert(f"incident {number}", tx.clock, kind, after.severity, after.title, details)
-            outbox.raise_alert(tx, replace(alert, incident_id=number))
+            if kind != EXPECTATION:  # Each break has an alert of its own.
+                outbox.raise_alert(tx, replace(alert, incident_id=number))

@@ -22,6 +22,16 @@ def roll_back(store: Store, process: Process, actor: str, to: int | None = None)
         return number
 
 
+def promote(store: Store, process: Process, actor: str, to: int | None = None) -> int:
+    """Puts a version live on a person's word: the latest, unless another is named."""
+    with store.changing(process.name) as tx:
+        live, latest = _live(tx), registry.latest_version(tx)
+        number = to or (latest or live).version
+        if number != live.version:
+            put_live(tx, process, number, "promoted", actor, live.pinned)
+        return number
+
+
 def set_pin(store: Store, process: Process, actor: str, pinned: bool, version: int | None = None) -> int:
     """A pinned version stays live until it is unpinned. It is the live one unless another is named."""
     with store.changing(process.name) as tx:
@@ -39,10 +49,12 @@ def put_live(tx: Transaction, process: Process, number: int, reason: str, actor:
             f"{process.name} has no version {number} for what it now predicts; `caseward models` lists them"
         )
     load_model(tx, version)  # a damaged one must not go live
+    live = registry.live_deployment(tx)
+    kind = "pin" if live and live.version == number else "deployment"
     deployment = registry.add_deployment(tx, number, reason, actor, pinned)
     score(tx, process)
-    title = f"version {number} is live: {reason} by {actor}"
-    outbox.raise_alert(tx, Alert(f"deployment {deployment}", tx.clock, "deployment", "info", title))
+    title = f"version {number} {'was' if kind == 'pin' else 'is live:'} {reason} by {actor}"
+    outbox.raise_alert(tx, Alert(f"deployment {deployment}", tx.clock, kind, "info", title))
 
 
 def _live(tx: Transaction) -> Deployment:

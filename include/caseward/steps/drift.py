@@ -18,9 +18,9 @@ from caseward.monitoring.observations import Observations, add_predictions
 from caseward.monitoring.verdict import Finding
 from caseward.process import Process
 from caseward.process.features import Features
-from caseward.steps.histories import indexes_of, load_history
+from caseward.steps.histories import feature_attributes, indexes_of, load_history
 from caseward.steps.log_start import opening_days, reaches_remains, training_days
-from caseward.steps.models import attributes_read_by, load_model
+from caseward.steps.models import load_model
 from caseward.store import arrivals, incidents, registry, watches
 from caseward.store.connection import Transaction
 from caseward.store.registry import Version
@@ -58,11 +58,11 @@ def drift_tables(
         age, recent = _window_of(incident.findings)
     else:
         age = AGES[-1] * live.horizon.total_seconds()
-        stop = first_unripe_day(arrivals.log_span(tx)[1] or tx.clock, age)
+        stop = first_unripe_day(tx.watermark, age)
         recent = range(stop - 4 * WEEK, stop)
     watch, model = watches.find_watch(tx, live.version), load_model(tx, live)
     read = _columns(process, live, columns)
-    attributes = {*attributes_read_by(*model.fits), *map(process.columns.in_frame, read)}
+    attributes = {*feature_attributes(process), *map(process.columns.in_frame, read)}
     days = watch.days if watch else _reference_days(tx, process, live)
     both, is_recent = _observe(tx, process, days, recent, age, attributes)
 
@@ -84,7 +84,7 @@ def drift_tables(
 def update_watch(
     tx: Transaction, process: Process, live: Version, model: Model, seen_until: datetime
 ) -> Watch:
-    watch, attributes = watches.find_watch(tx, live.version), attributes_read_by(*model.fits)
+    watch, attributes = watches.find_watch(tx, live.version), feature_attributes(process)
     if is_new := watch is None:
         sample = arrivals.sample_begun_on(tx, training_days(tx, live), LATEST_CASES)
         training = load_history(tx, process, sample, tx.clock, attributes)
@@ -121,9 +121,12 @@ def _reference_days(tx: Transaction, process: Process, version: Version) -> rang
 
 
 def _columns(process: Process, version: Version, others: Iterable[str] = ()) -> dict[str, bool]:
-    """Those that the version was given, whatever the process file says today."""
-    given = version.settings["features"]
-    return watched_columns(process, Features(case=given["case"], event=given["event"]), others)
+    """Those that the version was given, and that the process file still lists."""
+    given, listed = version.settings["features"], feature_attributes(process)
+    case, event = (
+        [name for name in given[key] if process.columns.in_frame(name) in listed] for key in ("case", "event")
+    )
+    return watched_columns(process, Features(case=case, event=event), others)
 
 
 def _window_of(findings: dict[str, Any]) -> tuple[float, range]:

@@ -10,6 +10,7 @@ from caseward.steps.cases import update_cases
 from caseward.steps.checks import check_triggers
 from caseward.steps.decision import decide
 from caseward.steps.digest import raise_digest
+from caseward.steps.names import refuse, unknown_column
 from caseward.steps.retention import prune
 from caseward.steps.scoring import score_open_cases
 from caseward.store import cases, registry
@@ -32,14 +33,19 @@ def run_day(store: Store, process: Process, as_of: datetime, webhook_url: str | 
     """Everything that follows ingestion."""
     try:
         ingested = update_cases(store, process, as_of)
+        with store.reading(process.name) as tx:
+            before = registry.live_deployment(tx)
         day = Day(as_of, ingested, score_open_cases(store, process), check_triggers(store, process))
         _respond(store, process, day)
         if retraining_id := decide(store, process):
-            deployed, day.retraining = retrain(store, process, retraining_id)
-            day.deployed = deployed or day.deployed
+            _, day.retraining = retrain(store, process, retraining_id)
         raise_digest(store, process)
         prune(store, process)
         with store.reading(process.name) as tx:
+            if day.triggers and not day.retraining:
+                refuse(process, unknown_column(tx, process))
+            if (live := registry.live_deployment(tx)) and live.version != (before and before.version):
+                day.deployed = live.version
             day.as_of = tx.state.clock or as_of
             day.scored = cases.count_open(tx) if day.deployed else day.scored
         return day
@@ -49,10 +55,9 @@ def run_day(store: Store, process: Process, as_of: datetime, webhook_url: str | 
 
 def _respond(store: Store, process: Process, day: Day) -> None:
     identified = responding.identify_scenarios(store, process)
-    day.scenario, day.deployed = identified.scenario, identified.returned
+    day.scenario = identified.scenario
     if identified.response_due and (response := responding.carry_out(store, process)):
         day.response = f"{response.plan}: {response.result}"
-        day.deployed = response.version if response.state == "serving" else day.deployed
     elif identified.response_due:
         day.response = f"awaits approval; see `caseward responses list {process.name}`"
 

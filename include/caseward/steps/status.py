@@ -26,6 +26,7 @@ def status(tx: Transaction, process: Process) -> dict[str, Any]:
         "process": process.name,
         "predicts": indicator_for(process).describe(),
         "as_of": tx.state.clock,
+        "complete_until": tx.state.clock and tx.watermark,
         "events": tx.state.events,
         "cases": tx.state.cases,
         "open_cases": cases.count_open(tx),
@@ -66,7 +67,7 @@ def _as_json(verdict: Verdict) -> dict[str, Any]:
 def forecast(tx: Transaction, process: Process, periods: int = 2) -> list[PeriodFigure]:
     """The aggregate indicator, for the cases that began in each of the latest calendar periods."""
     task, per = indicator_for(process).task, process.predict.aggregate.per
-    if tx.state.clock is None or task == "category" or tx.state.question != process.question:
+    if tx.state.clock is None or task == "category" or tx.state.labelling != process.labelling:
         return []
     since = tx.clock - timedelta(days=periods * PERIOD_DAYS[per] + 1)
     recent = cases.read_forecasts(tx, since)

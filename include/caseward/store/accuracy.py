@@ -16,6 +16,7 @@ from caseward.store.accuracy_series import OWN
 from caseward.store.cases import LISTED
 from caseward.store.connection import Transaction
 from caseward.store.frames import TEXT, TIME, copy_out
+from caseward.store.registry import CHANGES_OF_VERSION
 
 SUMS = "<f8"
 
@@ -37,6 +38,16 @@ def add_cohorts(tx: Transaction, days: range, cohorts: dict[str, np.ndarray]) ->
         SELECT %(process)s, %(question)s, * FROM unnest(%(days)s, %(names)s, %(sums)s)""",
         question=tx.state.question,
         **dict(zip(("days", "names", "sums"), map(list, zip(*rows, strict=True)), strict=True)),
+    )
+
+
+def forget_cohorts(tx: Transaction, day: int) -> None:
+    """Those whose cases could still be open on this day. The next run scores them afresh."""
+    tx.execute(
+        f"""DELETE FROM cohorts WHERE {OWN} AND day >= %(day)s - (
+            SELECT extract(epoch FROM horizon)::bigint / 86400 + 1 FROM versions
+            WHERE process_id = %(process)s ORDER BY version DESC LIMIT 1)""",
+        day=day,
     )
 
 
@@ -73,12 +84,12 @@ def has_trial(tx: Transaction, version: int) -> bool:
 def read_trials(tx: Transaction, since: datetime) -> list[Trial]:
     """Of the deployments since a time, and of the last one before it."""
     rows = tx.rows(
-        """SELECT version, d.as_of, coalesce(t.sums, '{}') AS sums
-        FROM deployments d JOIN versions v USING (process_id, version)
+        f"""WITH changes AS ({CHANGES_OF_VERSION})
+        SELECT version, d.as_of, coalesce(t.sums, '{{}}') AS sums
+        FROM changes d JOIN versions v USING (process_id, version)
         LEFT JOIN trials t USING (process_id, version)
         WHERE process_id = %(process)s AND v.question = %(question)s AND d.id >= (
-            SELECT coalesce(max(id), 0) FROM deployments
-            WHERE process_id = %(process)s AND as_of <= %(since)s)
+            SELECT coalesce(max(id), 0) FROM changes WHERE as_of <= %(since)s)
         ORDER BY d.id""",
         question=tx.state.question,
         since=since,
@@ -98,7 +109,7 @@ def predictions_made(
     return copy_out(
         tx,
         f"""WITH looks AS (
-            SELECT DISTINCT ON (slot) id, as_of
+            SELECT DISTINCT ON (slot) id, coalesce(present, as_of) AS as_of
             FROM (SELECT *, floor(extract(epoch FROM as_of) / %(step)s) AS slot FROM scorings) s
             WHERE {OWN} AND as_of >= %(start)s AND as_of < %(stop)s + %(horizon)s ORDER BY slot, id
         )

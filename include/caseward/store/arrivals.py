@@ -1,12 +1,33 @@
 """Cases by when they began. Each query reads one stretch of an index, however long the history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import numpy as np
 
 from caseward.monitoring.days import start_of
 from caseward.store.connection import Transaction
+
+
+def begun_outside(ranges: Iterable[Sequence[int]]) -> str:
+    """A condition on a case: it began in none of these ranges of days."""
+    within = (
+        f"started_at >= '{start_of(first)}' AND started_at < '{start_of(stop)}'" for first, stop in ranges
+    )
+    return f"NOT ({' OR '.join(within) or 'false'})"
+
+
+def active_since(tx: Transaction, time: datetime) -> list[str]:
+    return tx.column(
+        "SELECT case_id FROM cases WHERE process_id = %(process)s AND last_event_at >= %(time)s", time=time
+    )
+
+
+def latest_active(tx: Transaction, most: int) -> list[str]:
+    return tx.column(
+        "SELECT case_id FROM cases WHERE process_id = %(process)s ORDER BY last_event_at DESC LIMIT %(most)s",
+        most=most,
+    )
 
 
 def log_span(tx: Transaction) -> tuple[datetime | None, datetime | None]:
@@ -22,9 +43,10 @@ def begun_on(tx: Transaction, spans: Iterable[range], most_a_day: int = 500) -> 
     """The cases of these days; of a busier day, a fixed sample."""
     days = sorted({day for span in spans for day in span})
     return tx.column(
-        """SELECT case_id FROM unnest(%(days)s::timestamptz[]) AS wanted (day), LATERAL (
+        f"""SELECT case_id FROM unnest(%(days)s::timestamptz[]) AS wanted (day), LATERAL (
             SELECT case_id FROM cases WHERE process_id = %(process)s
               AND started_at >= day AND started_at < day + interval '1 day'
+              AND {begun_outside(tx.state.feed.unmonitored)}
             ORDER BY md5(case_id) LIMIT %(most)s
         ) c""",
         days=[start_of(day) for day in days],
@@ -34,8 +56,9 @@ def begun_on(tx: Transaction, spans: Iterable[range], most_a_day: int = 500) -> 
 
 def sample_begun_on(tx: Transaction, days: range, most: int) -> list[str]:
     return tx.column(
-        """SELECT case_id FROM cases
+        f"""SELECT case_id FROM cases
         WHERE process_id = %(process)s AND started_at >= %(start)s AND started_at < %(stop)s
+          AND {begun_outside(tx.state.feed.unmonitored)}
         ORDER BY md5(case_id) LIMIT %(most)s""",
         start=start_of(days.start),
         stop=start_of(days.stop),
@@ -46,8 +69,9 @@ def sample_begun_on(tx: Transaction, days: range, most: int) -> list[str]:
 def start_of_latest(tx: Transaction, cases: int, up_to: datetime) -> datetime:
     """When the oldest of so many cases began, counting back from a time."""
     return tx.value(
-        """SELECT coalesce(min(started_at), %(up_to)s) FROM (
+        f"""SELECT coalesce(min(started_at), %(up_to)s) FROM (
             SELECT started_at FROM cases WHERE process_id = %(process)s AND started_at <= %(up_to)s
+              AND {begun_outside(tx.state.feed.untrained)}
             ORDER BY started_at DESC LIMIT %(cases)s
         ) latest""",
         cases=cases,

@@ -1,11 +1,13 @@
 """One row per case: where it stands, and its outcome once that is known."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pandas as pd
 import pyarrow as pa
+from psycopg2.extras import Json
 
+from caseward.store.arrivals import begun_outside
 from caseward.store.connection import Row, Transaction
 from caseward.store.frames import TEXT, TIME, copy_in, copy_out, text_array
 
@@ -17,18 +19,29 @@ LISTED = """(SELECT c.* FROM unnest(%(cases)s::text[]) AS wanted (id), LATERAL (
 WORTH_ANALYSING = 1_000
 
 
-def take_stale(tx: Transaction, as_of: datetime) -> list[str]:
+def take_stale(tx: Transaction, as_of: datetime) -> pd.DataFrame:
     """The cases with events that count from now on. Taking them clears the marks."""
-    return tx.value(
+    return copy_out(
+        tx,
         """WITH taken AS (
-            DELETE FROM stale_cases WHERE process_id = %(process)s AND due <= %(as_of)s RETURNING case_id
-        ) SELECT ARRAY(SELECT DISTINCT case_id FROM taken)""",
+            DELETE FROM stale_cases WHERE process_id = %(process)s AND due <= %(as_of)s RETURNING *
+        ) SELECT case_id, min(earliest), is_new FROM taken GROUP BY case_id, is_new""",
+        {"case": TEXT, "earliest": TIME, "is_new": pa.bool_()},
         as_of=as_of,
     )
 
 
 def all_case_ids(tx: Transaction) -> list[str]:
     return tx.column("SELECT case_id FROM cases WHERE process_id = %(process)s")
+
+
+def ended_since(tx: Transaction, time: datetime) -> list[str]:
+    """Or that are still open."""
+    return tx.column(
+        """SELECT case_id FROM cases
+        WHERE process_id = %(process)s AND coalesce(completed_at >= %(time)s, true)""",
+        time=time,
+    )
 
 
 def open_case_ids(tx: Transaction) -> list[str]:
@@ -69,8 +82,9 @@ def analyse_if_doubled(tx: Transaction, cases_before: int) -> None:
 def save_state(tx: Transaction) -> None:
     tx.execute(
         """UPDATE processes SET clock = %(clock)s, question = %(question)s, revision = %(revision)s,
-            events = %(events)s, cases = %(cases)s WHERE id = %(id)s""",
-        **vars(tx.state),
+            events = %(events)s, cases = %(cases)s, labelling = %(labelling)s, feed = %(feed)s
+        WHERE id = %(id)s""",
+        **vars(tx.state) | {"feed": Json(vars(tx.state.feed))},
     )
 
 
@@ -85,12 +99,13 @@ def read_decisions(tx: Transaction, latest: int | None) -> pd.DataFrame:
     )[::-1]
 
 
-def count_decided(tx: Transaction, started_after: datetime, started_by: datetime) -> int:
+def count_decided(tx: Transaction, started_after: datetime, horizon: timedelta) -> int:
+    """The cases that are fit to learn from."""
     return tx.value(
-        """SELECT count(decided_at) FROM cases
-        WHERE process_id = %(process)s AND started_at > %(after)s AND started_at <= %(by)s""",
+        f"""SELECT count(decided_at) FROM cases WHERE process_id = %(process)s
+          AND started_at > %(after)s AND started_at <= %(by)s AND {begun_outside(tx.state.feed.untrained)}""",
         after=started_after,
-        by=started_by,
+        by=tx.watermark - horizon,
     )
 
 

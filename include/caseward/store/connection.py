@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Self
 
 import psycopg2
@@ -12,6 +12,7 @@ from psycopg2.extras import RealDictCursor
 
 from caseward import environment
 from caseward.errors import Unreachable, UserError
+from caseward.feed.feed import Feed
 from caseward.store.schema import migrate
 
 Row = dict[str, Any]
@@ -36,6 +37,12 @@ class State:
     revision: int = 0
     events: int = 0
     cases: int = 0
+    labelling: str | None = None
+    feed: Feed = field(default_factory=Feed)
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        return cls(feed=Feed(**row.pop("feed")), **row)
 
 
 @dataclass
@@ -50,6 +57,11 @@ class Transaction:
         if self.state.clock is None:
             raise UserError(f"{self.state.name} has no events yet; deliver a log and run it first")
         return self.state.clock
+
+    @property
+    def watermark(self) -> datetime:
+        """The time up to which the feed is known to be complete."""
+        return datetime.fromtimestamp(self.state.feed.watermark or self.clock.timestamp(), UTC)
 
     def execute(self, sql: str, /, **values: Any) -> int:
         self.cursor.execute(sql, {"process": self.state.id, **values})
@@ -106,7 +118,7 @@ class Store:
             find = f"{SESSION}; SELECT * FROM processes WHERE name = %(name)s {lock}"
             while not (row := tx.row(find, name=name)):
                 tx.execute("INSERT INTO processes (name) VALUES (%(name)s) ON CONFLICT DO NOTHING", name=name)
-            tx.state = State(**row)
+            tx.state = State.of(row)
             yield tx
 
     @contextmanager
@@ -116,7 +128,7 @@ class Store:
             tx = Transaction(cursor, State(name))
             tx.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {SESSION}")
             if row := tx.row("SELECT * FROM processes WHERE name = %(name)s", name=name):
-                tx.state = State(**row)
+                tx.state = State.of(row)
             yield tx
 
     @contextmanager
@@ -132,7 +144,8 @@ def _explained() -> Iterator[None]:
         yield
     except Exception as error:
         cause = getattr(error, "orig", error)  # A migration's errors come wrapped.
-        if not isinstance(cause, psycopg2.Error) or not (cause.pgcode or "08").startswith(SERVER_FAULTS):
+        lost = "" if isinstance(cause, psycopg2.ProgrammingError) else "08"
+        if not isinstance(cause, psycopg2.Error) or not (cause.pgcode or lost).startswith(SERVER_FAULTS):
             raise
         problem = cause.diag.message_primary or "the connection was lost"
         raise Unreachable(

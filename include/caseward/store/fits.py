@@ -31,3 +31,7 @@ def intact_content(tx: Transaction, fit_id: int) -> bytes | None:
 
 def delete_fit(tx: Transaction, fit_id: int) -> None:
     tx.execute("DELETE FROM fits WHERE id = %(id)s", id=fit_id)
+
+
+def cases_of(tx: Transaction, fit_id: int) -> list[str]:
+    return tx.value("SELECT cases FROM fits WHERE id = %(id)s", id=fit_id) or []

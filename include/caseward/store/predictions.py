@@ -18,8 +18,9 @@ def is_scored(tx: Transaction, version: int) -> bool:
 
 def open_scoring(tx: Transaction, version: int) -> int:
     return tx.value(
-        """INSERT INTO scorings (process_id, as_of, revision, question, version)
-        SELECT id, clock, revision, question, %(version)s FROM processes WHERE id = %(process)s
+        """INSERT INTO scorings (process_id, as_of, revision, question, version, present)
+        SELECT id, clock, revision, question, %(version)s, to_timestamp((feed ->> 'present')::float)
+        FROM processes WHERE id = %(process)s
         RETURNING id""",
         version=version,
     )

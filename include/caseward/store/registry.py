@@ -38,6 +38,7 @@ class Deployment:
     id: int
     version: int
     as_of: datetime
+    """When the version went live. A pin does not change that."""
     pinned: bool
 
 
@@ -49,6 +50,19 @@ USABLE = (
     f"SELECT {', '.join(COLUMNS)} FROM versions WHERE process_id = %(process)s AND question = %(question)s"
 )
 RETRAINED = f"{USABLE} AND strategy <> '{FALLBACK}'"
+CHANGES_OF_VERSION = """SELECT * FROM (
+    SELECT *, lag(version) OVER (ORDER BY id) AS before FROM deployments WHERE process_id = %(process)s
+) every WHERE version IS DISTINCT FROM before"""
+"""The deployments, without those that only set or lift a pin."""
+
+
+def questions_asked(tx: Transaction) -> list[Row]:
+    """Each `question` that has a version, with its latest `settings`. The latest comes first."""
+    return tx.rows(
+        """SELECT question, settings FROM versions WHERE process_id = %(process)s AND version IN (
+            SELECT max(version) FROM versions WHERE process_id = %(process)s GROUP BY question)
+        ORDER BY version DESC"""
+    )
 
 
 def next_version_number(tx: Transaction) -> int:
@@ -87,9 +101,10 @@ def update_times(tx: Transaction) -> list[datetime]:
 
 def live_deployment(tx: Transaction) -> Deployment | None:
     row = tx.row(
-        f"""SELECT id, version, as_of, pinned
-        FROM (SELECT * FROM deployments WHERE process_id = %(process)s ORDER BY id DESC LIMIT 1) latest
-        WHERE version IN (SELECT version FROM ({USABLE}) usable)""",
+        f"""SELECT id, version, pinned, (
+            SELECT as_of FROM ({CHANGES_OF_VERSION}) c WHERE c.id <= d.id ORDER BY c.id DESC LIMIT 1)
+        FROM deployments d WHERE process_id = %(process)s
+          AND version IN (SELECT version FROM ({USABLE}) usable) ORDER BY id DESC LIMIT 1""",
         question=tx.state.question,
     )
     return Deployment(**row) if row else None

@@ -19,3 +19,8 @@ def save_watch(tx: Transaction, version: int, watch: Watch) -> None:
         version=version,
         content=watch.to_bytes(),
     )
+
+
+def forget_watch(tx: Transaction) -> None:
+    """The next run counts afresh."""
+    tx.execute("DELETE FROM watches WHERE process_id = %(process)s")

@@ -7,13 +7,14 @@ from typing import Literal
 
 import numpy as np
 
+from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import Record
 from caseward.monitoring.accuracy.sums import LOSS, SCORE, SHAPE, Figure
 from caseward.monitoring.days import FEWEST_CASES, PLENTY_OF_CASES, WEEK, window_widths
 from caseward.process.triggers import Accuracy
 
 SMALLEST_RISE, SMALLEST_STEP = 0.15, 0.02
-"""A loss must rise by this part of itself to matter and, unless it is in days, by this much."""
+"""A loss must rise by this part of itself to matter and, where yes is as common as no, by this much."""
 LEAD_UP = 4 * WEEK
 
 
@@ -86,11 +87,21 @@ def _falling(record: Record, subgroup: str, weeks: int) -> Iterator[Fall]:
 
 def _rise(record: Record, before: Figure, after: Figure) -> float:
     rise = after.value - before.value
-    if rise <= max(SMALLEST_RISE * before.value, 0 if record.task == "number" else SMALLEST_STEP):
+    if rise <= max(SMALLEST_RISE * before.value, _smallest_step(record)):
         return 0.0
     # A small cohort that was lucky also understates its own spread, so the larger spread counts.
     spread = max(figure.error**2 * figure.cases for figure in (before, after))
     return rise / max(spread * (1 / before.cases + 1 / after.cases), 1e-12) ** 0.5
+
+
+def _smallest_step(record: Record) -> float:
+    """The rarer an outcome, the lower the Brier score of a model that knows nothing."""
+    if record.task != "yes_no":
+        return 0 if record.task == "number" else SMALLEST_STEP
+    sums = record.cohorts[EVERYONE].sum(axis=0)
+    # F1's denominator counts each true and each predicted yes; that of the loss, each prediction.
+    share = sums[SCORE, 2] / 2 / max(sums[LOSS, 2], 1)
+    return SMALLEST_STEP * 4 * share * (1 - share)
 
 
 def _wander(days: np.ndarray) -> float:

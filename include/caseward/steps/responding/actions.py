@@ -6,12 +6,15 @@ from caseward.learning.fit import NothingToLearn, UnreadableFit
 from caseward.learning.gate import FEWEST_CASES
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
+from caseward.scenarios.terms import Terms
+from caseward.steps.breaks import mark_accepted
+from caseward.steps.cases import advance
 from caseward.steps.models import load_model
 from caseward.steps.responding.holding import update_hold
 from caseward.steps.responding.proposal import close, drop_outdated, scenario_named
-from caseward.steps.responding.simpler_model import train_simpler_model
+from caseward.steps.retraining.simpler_model import train_simpler_model
 from caseward.steps.scoring import score
-from caseward.store import cases, identifications, registry, responses, retrainings
+from caseward.store import cases, feed, identifications, registry, responses, retrainings
 from caseward.store.connection import Store, Transaction
 from caseward.store.identifications import Ranking
 from caseward.store.responses import Response
@@ -37,6 +40,7 @@ def is_ready(tx: Transaction, process: Process, response: Response) -> bool:
     """A retraining waits for outcomes from the event, since older cases would teach the old ways again."""
     if response.action != "retrain":
         return True
+    _accept_described_breaks(tx, process, response)
     known, wanted = _labelled_since(tx, response), max(process.update.min_cases, ENOUGH_FOR_THE_GATE)
     if known < wanted:
         response.result = f"it waits for outcomes: {known:,} of the {wanted:,} cases that it needs"
@@ -94,7 +98,14 @@ def _run(tx: Transaction, process: Process, response: Response) -> None:
     try:
         if response.action == "fallback":
             moved = _moved_by(scenario, _ranking_of(tx, response))
-            response.version = train_simpler_model(tx, process, live, moved, reason)
+            response.version = train_simpler_model(
+                tx,
+                process,
+                live,
+                Terms.of(moved).untouched(process),
+                reason,
+                f"does without {', '.join(moved)}",
+            )
         problem = go_live(tx, process, response.version, reason, response.answered_by)
     except NothingToLearn as error:
         problem = f"no simpler model can be trained: {error}"
@@ -111,6 +122,16 @@ def _run(tx: Transaction, process: Process, response: Response) -> None:
     close(tx, process, response, "serving", f"version {response.version} is live")
 
 
+def _accept_described_breaks(tx: Transaction, process: Process, response: Response) -> None:
+    """To approve a retraining on an event's cases is to say that what it does to their columns is real."""
+    scenario = scenario_named(process, response.scenario)
+    described = {process.columns.in_frame(each.feature) for each in (scenario.estimates if scenario else ())}
+    for each in feed.list_breaks(tx):
+        if each.subject in described and each.until is None and not each.accepted_by:
+            mark_accepted(tx, each.id, response.answered_by or "caseward", tx.clock)
+            advance(tx, process, tx.clock, again=True)
+
+
 def _replace_retraining(tx: Transaction, reason: str) -> None:
     if unfinished := retrainings.open_retraining_id(tx):
         retrainings.finish(tx, unfinished, f"replaced by {reason}")
@@ -124,7 +145,7 @@ def _moved_by(scenario: Scenario, ranking: Ranking) -> list[str]:
 def _labelled_since(tx: Transaction, response: Response) -> int:
     live = registry.live_version(tx)
     horizon = live.horizon if live else timedelta(0)
-    return cases.count_decided(tx, _ranking_of(tx, response).since, tx.clock - horizon)
+    return cases.count_decided(tx, _ranking_of(tx, response).since, horizon)
 
 
 def _ranking_of(tx: Transaction, response: Response) -> Ranking:

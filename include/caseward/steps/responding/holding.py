@@ -1,14 +1,21 @@
 """When a scenario keeps the drift trigger from retraining. The other triggers are not its business."""
 
+from dataclasses import replace
+from datetime import timedelta
+
+from caseward.alerts.alert import Alert
 from caseward.monitoring.incidents import Incident
 from caseward.process import Process
 from caseward.steps.responding.proposal import scenario_named
-from caseward.store import identifications, incidents, occurrences, responses
+from caseward.store import identifications, incidents, occurrences, outbox, responses
 from caseward.store.connection import Transaction
 from caseward.store.identifications import Ranking
 from caseward.store.responses import Response
 
 REFUSALS = {"rejected": "was rejected", "expired": "was not approved in time", "undone": "was undone"}
+UNANSWERED = timedelta(days=7)
+"""No answer is no refusal. After a time-out, the trigger waits this much longer for someone to act."""
+REMINDER = timedelta(days=30)
 
 
 def update_hold(tx: Transaction, process: Process) -> None:
@@ -26,7 +33,7 @@ def _excuse(tx: Transaction, process: Process, incident: Incident, ranking: Rank
         return None
     # Where retraining needs approval, the trigger must not do what a person has not allowed.
     if response.action == "retrain" and response.state in REFUSALS:
-        return f"the retraining for {scenario.name} {REFUSALS[response.state]}"
+        return _refusal(tx, process, response)
     if response.state != "done" or ranking.unexplained:
         return None
     if scenario.harmless:
@@ -38,6 +45,30 @@ def _excuse(tx: Transaction, process: Process, incident: Incident, ranking: Rank
     ):
         return f"{scenario.name} explains it, and is over"
     return None
+
+
+def _refusal(tx: Transaction, process: Process, response: Response) -> str | None:
+    """Whoever is on call hears that it still holds, or that it no longer does."""
+    excuse, waited = (
+        f"the retraining for {response.scenario} {REFUSALS[response.state]}",
+        tx.clock - response.as_of,
+    )
+    alert = Alert(
+        f"response {response.id} holds {waited // REMINDER}",
+        tx.clock,
+        "response",
+        "warning",
+        f"the drift still starts no retraining, since {excuse}",
+        action=f"To retrain after all: caseward retrain {process.name}",
+        path=f"/caseward/{process.name}/incidents/{response.incident_id}",
+    )
+    if response.state == "expired" and waited >= response.timeout + UNANSWERED:
+        key, title = f"response {response.id} lapsed", f"the drift may start a retraining again; {excuse}"
+        outbox.raise_alert(tx, replace(alert, key=key, severity="info", title=title, action=None))
+        return None
+    if waited >= REMINDER:
+        outbox.raise_alert(tx, alert)
+    return excuse
 
 
 def _under_way(response: Response) -> str:

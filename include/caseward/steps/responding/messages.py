@@ -101,7 +101,8 @@ def about_response(process: Process, response: Response, as_of: datetime) -> Ale
             returns * (response.action == "fallback") + f"To undo it: {_command(process, 'undo', response)}"
         )
     elif response.state in ("expired", "rejected") and response.action == "retrain":
-        action = f"This drift starts no retraining. To retrain after all: caseward retrain {process.name}"
+        how_long = " for a week" * (response.state == "expired")
+        action = f"This drift starts no retraining{how_long}. To retrain now: caseward retrain {process.name}"
     elif not ran:
         action = TRIGGERS_DECIDE
     return Alert(

@@ -1,12 +1,13 @@
 """The alert that ends a retraining."""
 
 from caseward.alerts.alert import Alert
+from caseward.process import Process
 from caseward.store.registry import Version
 
 SHOWN = {"f1": "F1", "auc": "AUC", "mae": "mean error in days", "accuracy": "accuracy"}
 
 
-def announcement(version: Version, obstacle: str | None) -> Alert:
+def announcement(process: Process, version: Version, obstacle: str | None) -> Alert:
     scores = [
         f"{label} {version.scores[name]:.2f}" for name, label in SHOWN.items() if name in version.scores
     ]
@@ -19,6 +20,17 @@ def announcement(version: Version, obstacle: str | None) -> Alert:
         *version.warnings,
     ]
     name = f"version {version.version}"
+    if obstacle and version.verdict == "candidate":
+        action = f"To put it live now: caseward promote {process.name} {version.version}"
+        return Alert(
+            name,
+            version.as_of,
+            "not_deployed",
+            "info",
+            f"{name} is not live: {obstacle}",
+            details,
+            action=action,
+        )
     if obstacle:
         return Alert(
             name, version.as_of, "not_deployed", "warning", f"{name} is not live: {obstacle}", details

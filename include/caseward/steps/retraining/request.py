@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from caseward.errors import UserError
 from caseward.process import Process
 from caseward.steps.cases import advance
+from caseward.steps.names import refuse, unknown_activity, unknown_column
 from caseward.store import retrainings
 from caseward.store.connection import Store
 
@@ -28,6 +29,7 @@ def request_by_hand(store: Store, process: Process, request: str, actor: str, **
         if earlier := retrainings.requested_as(tx, request):
             return earlier
         advance(tx, process, tx.clock)
+        refuse(process, unknown_column(tx, process) or unknown_activity(tx, process))
         if unfinished := retrainings.open_retraining_id(tx):
             retrainings.finish(tx, unfinished, "replaced by a retraining by hand")
         return retrainings.add_retraining(tx, request, f"by hand: {actor}", changes)

@@ -1,12 +1,13 @@
 """Which cases a retraining learns from, and on which it is judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from caseward.cases.cohorts import PLATEAU_AGES, estimate_horizon, mature
 from caseward.cases.history import seconds
 from caseward.indicators import indicator_for
+from caseward.monitoring.days import DAY, within
 from caseward.process import Process
 from caseward.steps.histories import load_history
 from caseward.store import cases, registry
@@ -25,17 +26,25 @@ class Selection:
     chosen: list[str]
     """What the strategy chose, the oldest first."""
     held_out: list[str]
-    """The latest cohort. The challenger is trained without it, and the live model never saw it."""
+    """The latest cohort. The challenger is trained without it."""
     unseen: list[str]
     """The cases since the live model was trained, which decide whether its newest member stays."""
     oldest_at: float
     newest_at: float
     horizon: float
 
+    stand_ins: list[str] = field(default_factory=list)
+    """Older cases that take the cohort's place in the trial, where that would leave too few."""
+
     @property
     def trial(self) -> list[str]:
         held_out = set(self.held_out)
-        return [case for case in self.chosen if case not in held_out]
+        return self.stand_ins + [case for case in self.chosen if case not in held_out]
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether the live model never saw the cohort."""
+        return set(self.held_out) <= set(self.unseen)
 
 
 @dataclass(frozen=True)
@@ -66,11 +75,20 @@ def choose_cases(tx: Transaction, process: Process) -> Selection | Wait:
 
     live = registry.live_version(tx)
     unseen = np.flatnonzero(ready.times > (live.newest_case_at.timestamp() if live else -np.inf))
-    # Half of the new cases are left to the challenger, or it would have nothing new to show.
-    held = min(max(len(unseen) // 2, FEWEST_HELD_OUT), len(chosen) // 4, MOST_HELD_OUT)
+    everyone, quarter = np.arange(len(ready.ids)), min(len(chosen) // 4, MOST_HELD_OUT)
+    if live is None:
+        held = everyone[len(everyone) - quarter :]
+    elif len(unseen) >= FEWEST_HELD_OUT:
+        # Half of the new cases are left to the challenger, or it would have nothing new to show.
+        held = everyone[-max(min(len(unseen) // 2, quarter), FEWEST_HELD_OUT) :]
+    else:
+        held = everyone[-min(max(quarter, FEWEST_HELD_OUT), len(everyone) // 2) :]
+    left = np.setdiff1d(chosen, held)
+    older = np.setdiff1d(everyone, np.union1d(chosen, held))[len(left) - len(chosen) :]
     return Selection(
         chosen=ready.ids[chosen].tolist(),
-        held_out=ready.latest(unseen, held, most_events),
+        held_out=ready.latest(held, len(held), most_events),
+        stand_ins=ready.ids[older].tolist() if 2 * len(left) < len(chosen) else [],
         unseen=ready.latest(unseen, MOST_UNSEEN, most_events) if live else [],
         oldest_at=float(ready.times[chosen[0]]),
         newest_at=float(ready.times[-1]),
@@ -80,13 +98,24 @@ def choose_cases(tx: Transaction, process: Process) -> Selection | Wait:
 
 def count_new_cases(tx: Transaction, version: Version) -> int:
     """The cases that have become fit to learn from since this version was trained."""
-    return cases.count_decided(tx, version.newest_case_at, tx.clock - version.horizon)
+    return cases.count_decided(tx, version.newest_case_at, version.horizon)
+
+
+def new_cases(tx: Transaction, process: Process, version: Version) -> list[str]:
+    """The latest of those that `count_new_cases` counts."""
+    if (ready := _mature_cases(tx, process, FIRST_READ)) is None:
+        return []
+    new = np.flatnonzero(ready.times > version.newest_case_at.timestamp())
+    return ready.latest(new, MOST_UNSEEN, process.update.max_events)
 
 
 def _mature_cases(tx: Transaction, process: Process, latest: int | None) -> Mature | None:
     """Among all cases, or among the latest, reading further back until older ones cannot matter."""
-    now, known = tx.clock.timestamp(), cases.read_decisions(tx, latest)
+    now, read = tx.watermark.timestamp(), cases.read_decisions(tx, latest)
+    started = seconds(read["started_at"])
+    known = read[(started <= now) & ~within(started // DAY, tx.state.feed.untrained)]
     started, decided = seconds(known["started_at"]), seconds(known["decided_at"])
+    decided = np.where(decided <= now, decided, np.nan)
     fixed, ready = indicator_for(process).horizon, None
     horizon = fixed.total_seconds() if fixed else estimate_horizon(started, decided, now)
     if horizon is not None:
@@ -94,7 +123,7 @@ def _mature_cases(tx: Transaction, process: Process, latest: int | None) -> Matu
         ready = Mature(
             known["case"].to_numpy(object)[fit], started[fit], known["events"].to_numpy()[fit], horizon
         )
-    if latest is None or len(known) < latest or (ready and _reaches_far_enough(ready, process, now)):
+    if latest is None or len(read) < latest or (ready and _reaches_far_enough(ready, process, now)):
         return ready
     return _mature_cases(tx, process, 4 * latest)
 

@@ -21,7 +21,7 @@ def stage(needs: Stage, reaches: Stage) -> Callable[[Work], Step]:
                 retraining = retrainings.get_retraining(tx, retraining_id)
                 if retraining.stage != needs:
                     return retraining
-                if {retraining.question, tx.state.question} == {process.question}:
+                if retraining.question == tx.state.question and tx.state.labelling == process.labelling:
                     result = work(tx, process.updated_by(**retraining.changes), retraining)
                 else:
                     result = "abandoned: the process now predicts something else"

@@ -1,21 +1,26 @@
 """Select, train, evaluate, deploy."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 
 from caseward.alerts.alert import Alert
+from caseward.learning.cohort import Cohort
 from caseward.learning.fit import NothingToLearn, UnreadableFit
-from caseward.learning.gate import judge
+from caseward.learning.gate import is_age, judge
 from caseward.learning.hindsight import find_hindsight
 from caseward.learning.model import next_model
 from caseward.process import Process
 from caseward.steps.accuracy import record_trial
+from caseward.steps.deployments import put_live
 from caseward.steps.fallback import serving_model
 from caseward.steps.histories import feature_attributes, indexes_of, load_history
-from caseward.steps.models import attributes_read_by, fit_and_store, load_fit
+from caseward.steps.models import fit_and_store, is_set_up_as, learning_settings, load_fit, unlisted_columns
+from caseward.steps.names import unknown_activity, unknown_column
 from caseward.steps.retraining.announcement import announcement
+from caseward.steps.retraining.rival import rival_of
 from caseward.steps.retraining.selection import Selection, choose_cases
+from caseward.steps.retraining.simpler_model import train_simpler_model
 from caseward.steps.retraining.stage import stage
 from caseward.steps.scoring import score
 from caseward.store import fits, outbox, registry
@@ -24,11 +29,11 @@ from caseward.store.registry import Version
 from caseward.store.retrainings import Retraining
 from caseward.strategies import Wait
 
-LEARNING_SETTINGS = {"columns", "complete", "predict", "features", "model", "update"}
-
 
 @stage("requested", "selected")
 def select(tx: Transaction, process: Process, retraining: Retraining) -> str | None:
+    if problem := unknown_column(tx, process) or unknown_activity(tx, process):
+        return f"not trained: {problem}"
     selection = choose_cases(tx, process)
     if isinstance(selection, Wait):
         return f"not trained: {selection.reason}"
@@ -44,7 +49,7 @@ def train(tx: Transaction, process: Process, retraining: Retraining) -> str | No
     try:
         retraining.trial_fit = fit_and_store(tx, process, history, trial)
     except NothingToLearn as error:
-        key, title = f"nothing to learn {process.question}", "no model can be trained"
+        key, title = f"nothing to learn {process.labelling}", "no model can be trained"
         outbox.raise_alert(tx, Alert(key, tx.clock, "training", "warning", title, [str(error)]))
         return f"not trained: {error}"
     return None
@@ -63,21 +68,33 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
     except UnreadableFit:
         return "abandoned: its fit cannot be loaded"
     recent = [*{*selection.held_out, *selection.unseen}]
-    history = load_history(tx, process, recent, retraining.as_of, attributes_read_by(trial, *stored))
+    history = load_history(tx, process, recent, retraining.as_of, feature_attributes(process))
     held_out = indexes_of(history, selection.held_out)
 
-    built_on = None if live and live.strategy == registry.FALLBACK else champion
+    builds_on_live = (
+        live and champion and not unlisted_columns(process, champion) and is_set_up_as(process, live)
+    )
+    built_on = champion if builds_on_live and live and live.strategy != registry.FALLBACK else None
     challenger = next_model(process, built_on, trial, history, indexes_of(history, selection.unseen))
     fit_ids = [*(stored[fit] for fit in challenger.fits[:-1]), retraining.trial_fit]
-    verdict = judge(process, challenger, champion, history, held_out)
+    # Earlier members that have seen the cohort would flatter the challenger.
+    tried = challenger if selection.is_unseen else replace(challenger, members=challenger.members[-1:])
+    cohort = Cohort(process, history, held_out)
+    rival, rival_name = rival_of(tx, process, live, champion, selection, retraining.as_of)
+    verdict = judge(tried, rival or tried, cohort, rival_name)
+    if rival is None:
+        verdict = replace(
+            verdict, outcome="candidate", reason="no case is new to the live model", live_scores={}
+        )
+    tried = tried.tuned_on(cohort)
     version = Version(
         version=registry.next_version_number(tx),
         parent=deployed.version if deployed else None,
         as_of=retraining.as_of,
-        question=process.question,
+        question=retraining.question,
         strategy=process.update.strategy,
         reason=retraining.reason,
-        settings=process.model_dump(mode="json", include=LEARNING_SETTINGS, exclude_none=True, by_alias=True),
+        settings=learning_settings(process),
         libraries=trial.library_versions(),
         cases=len(selection.trial),
         oldest_case_at=datetime.fromtimestamp(selection.oldest_at, UTC),
@@ -87,7 +104,7 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
             {"fit": fit_id, "age": member.age, "weight": member.weight}
             for fit_id, member in zip(fit_ids, challenger.members, strict=True)
         ],
-        tuning=json.loads(challenger.tuned(process, history, held_out).tuning.to_json()),
+        tuning=json.loads(tried.tuning.to_json()),
         verdict=verdict.outcome,
         verdict_reason=verdict.reason,
         scores=verdict.challenger_scores,
@@ -95,7 +112,7 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
         warnings=[],
     )
     registry.save_version(tx, version)
-    record_trial(tx, process, version, selection.held_out)
+    record_trial(tx, process, version, tried, selection.held_out)
     retraining.version = version.version
     return None
 
@@ -111,8 +128,13 @@ def deploy(tx: Transaction, process: Process, retraining: Retraining) -> str:
     if obstacle is None:
         registry.add_deployment(tx, version.version, version.reason, actor="caseward")
         score(tx, process)
-    alert = announcement(version, obstacle)
+    alert = announcement(process, version, obstacle)
     outbox.raise_alert(tx, alert)
+    if version.verdict == "worse" and not version.live_scores and not overruled(tx, version):
+        number = train_simpler_model(tx, process, version, is_age, version.reason, "knows only a case's age")
+        put_live(
+            tx, process, number, f"put in the place of version {version.version}", "caseward", pinned=False
+        )
     return alert.title
 
 
@@ -137,9 +159,14 @@ def _has_new_features(tx: Transaction, version: Version) -> bool:
 
 
 def _obstacle(tx: Transaction, version: Version) -> str | None:
-    live = registry.live_deployment(tx)
     if version.verdict == "worse":
-        return "it is clearly worse than the live model"
+        return f"it is clearly worse than the {'live model' if version.live_scores else 'baseline'}"
+    waits = "it is a candidate until more outcomes are known" if version.verdict == "candidate" else None
+    return overruled(tx, version) or waits
+
+
+def overruled(tx: Transaction, version: Version) -> str | None:
+    live = registry.live_deployment(tx)
     if live and live.pinned:
         return f"version {live.version} is pinned"
     if live and live.version != version.parent:

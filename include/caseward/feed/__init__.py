@@ -1,0 +1,1 @@
+"""How far the events that have arrived can be believed."""

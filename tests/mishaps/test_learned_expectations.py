@@ -1,0 +1,115 @@
+"""What the feed's history leads one to expect, with no settings."""
+
+import numpy as np
+import pytest
+
+from tests.builders import PROCESS_FILES
+from tests.tickets import Feed, simulate
+
+
+def renamed_feed(caseward, desk, share=1.0):
+    log = simulate(100)
+    some = np.random.default_rng(0).random(len(log)) < share
+    log.loc[some & (log["activity"] == "Closed") & log["at"].between(40, 70), "activity"] = "Done"
+    feed = Feed(caseward, desk, log)
+    feed.run(40)
+    return feed
+
+
+@pytest.mark.parametrize(("share", "words"), [(1, "has stopped"), (0.5, "is rarer")])
+def test_a_renamed_end_is_named_and_its_cases_are_never_learned_from(caseward, desk, share, words):
+    feed = renamed_feed(caseward, desk, share)
+    feed.run_until(100, every=4)
+    [alert] = feed.alerts("warning", "critical")
+    assert alert["severity"] == "critical"
+    assert f"Closed {words}, and Done has appeared in its place" in alert["title"]
+    assert "renamed: {activities: {'Done': 'Closed'}}" in alert["details"][-1]
+    assert feed.wrong_outcomes() == []
+    assert not feed.learned_from().between(36, 70).any() and feed.learned_from().max() > 80
+    [incident] = caseward("incidents")
+    assert incident["kind"] == "expectation" and incident["closed_at"]
+
+
+def test_mapping_the_new_name_mends_the_stored_cases(caseward, desk):
+    feed = renamed_feed(caseward, desk)
+    feed.run_until(60, every=10)
+    assert caseward("status")["open_cases"] > 400
+    feed.configure(renamed={"activities": {"done": "Closed"}})
+    assert feed.run(61)["deployed"] == 2
+    assert caseward("status")["open_cases"] < 150
+    assert feed.wrong_outcomes() == caseward("breaks") == []
+    assert feed.learned_from().max() > 50
+
+
+def test_a_change_that_is_accepted_is_learned_from_and_expected(caseward, desk):
+    log = simulate(80)
+    log.loc[log["start"] > 40, "amount"] *= 100
+    feed = Feed(caseward, desk, log)
+    feed.run(40)
+    feed.run_until(60, every=10)
+    assert feed.learned_from().max() < 40
+    assert "amount is about 100 times larger" in caseward("accept")["title"]
+    feed.run_until(80, every=10)
+    assert feed.learned_from().max() > 60
+    assert [each["accepted_by"] is not None for each in caseward("breaks")] == [True]
+    assert "has no break" in caseward("accept", status=2)
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "words"),
+    [
+        ("kind", lambda values: None, "kind has turned empty"),
+        ("kind", lambda values: "N/A", "kind has turned empty"),
+        ("kind", lambda values: values.where(np.arange(len(values)) % 5 < 2), "kind is often empty"),
+        ("kind", lambda values: values.map({"easy": "1", "hard": "2"}), "kind holds numbers"),
+        ("amount", lambda values: values.map("{} EUR".format), "amount holds text"),
+        ("amount", lambda values: values / 1000, "amount is about 1,000 times smaller"),
+        ("amount", lambda values: 0, "amount has turned to zeros"),
+    ],
+)
+def test_a_broken_column_is_named_and_stays_out_of_training(caseward, desk, column, change, words):
+    log = simulate(90).astype({column: object})
+    broken = log["start"].between(40, 60)
+    log.loc[broken, column] = change(log[column][broken])
+    feed = Feed(caseward, desk, log)
+    feed.run(40)
+    feed.run_until(90, every=10)
+    [alert] = feed.alerts("critical")
+    assert words in alert["title"]
+    assert not feed.learned_from().between(40, 60).any() and feed.learned_from().max() > 70
+
+
+def test_a_renamed_column_is_named_and_can_be_mapped(caseward, desk):
+    log = simulate(70)
+    feed = Feed(caseward, desk, log)
+    feed.run(40)
+    feed.log = log.rename(columns={"kind": "Category"})
+    feed.run(50)
+    assert "kind has turned empty, and category has appeared" in feed.alerts("critical")[0]["title"]
+    feed.configure(renamed={"columns": {"Category": "kind"}})
+    assert feed.run(60)["deployed"]
+    assert caseward("breaks") == [] and feed.brier(since=60) < 0.15
+
+
+def test_a_column_that_the_model_hardly_uses_holds_nothing(caseward, desk):
+    log = simulate(70).assign(site="north")
+    log.loc[log["start"] > 40, "site"] = None
+    feed = Feed(caseward, desk, log, features={"case": ["kind", "site"]})
+    feed.run(40)
+    feed.run_until(70, every=10)
+    assert feed.alerts("critical") == [] and feed.learned_from().max() > 50
+    assert "site has turned empty" in feed.alerts("warning")[0]["title"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [1, 3, 5])
+def test_the_ordinary_changes_of_the_permit_logs_hold_nothing(caseward, desk, public_logs, number):
+    desk.file.write_text((PROCESS_FILES / "permits.yaml").read_text().replace(": permits", ": tickets"))
+    log = public_logs / f"real/BPIC15_{number}.xes.gz"
+    caseward("replay", log, "--every", "60d", "--until", "2015-03-01")
+    assert [each["title"] for each in caseward("breaks") if not each["accepted_by"]] == []
+    assert [
+        each["title"]
+        for each in caseward("alerts")
+        if each["severity"] == "critical" and each["kind"] == "expectation"
+    ] == []
