@@ -187,7 +187,7 @@ def test_an_approval_that_nobody_answers_holds_the_trigger_for_a_week(desk):
 
 def test_a_refusal_holds_and_is_recalled_every_month(desk):
     open_shop(desk, shop_log(competitor=[(BEGINS, 90)], days=90), shop_scenarios(action="retrain"))
-    desk.run(FOUND)
+    desk.run(55)
     answer(desk, approved=False)
-    assert [desk.run(on).deployed for on in (60, 80, 81)] == [None] * 3
+    assert [desk.run(on).deployed for on in (70, 86, 87)] == [None] * 3
     assert sum("still starts no retraining" in each["title"] for each in desk.read(outbox.list_alerts)) == 1
