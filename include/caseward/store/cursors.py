@@ -2,6 +2,8 @@
 
 from dataclasses import asdict, dataclass
 
+from psycopg2.extras import Json
+
 from caseward.store.connection import Transaction
 
 
@@ -10,13 +12,13 @@ class Position:
     kind: str
     start: str
     """The cursor value from which the next reading goes on."""
-    rows_before: int
-    """How many rows the source had before that value. More of them later on have come late."""
+    checksums: dict[str, int]
+    """Per partition of the source's rows. One whose checksum changes is read again."""
 
 
 def position_of(tx: Transaction, source: str) -> Position | None:
     row = tx.row(
-        """SELECT kind, start, rows_before FROM source_cursors
+        """SELECT kind, start, checksums FROM source_cursors
         WHERE process_id = %(process)s AND source = %(source)s""",
         source=source,
     )
@@ -25,9 +27,9 @@ def position_of(tx: Transaction, source: str) -> Position | None:
 
 def save_position(tx: Transaction, source: str, position: Position) -> None:
     tx.execute(
-        """INSERT INTO source_cursors VALUES (%(process)s, %(source)s, %(kind)s, %(start)s, %(rows_before)s)
+        """INSERT INTO source_cursors VALUES (%(process)s, %(source)s, %(kind)s, %(start)s, %(checksums)s)
         ON CONFLICT (process_id, source) DO UPDATE
-        SET kind = excluded.kind, start = excluded.start, rows_before = excluded.rows_before""",
+        SET kind = excluded.kind, start = excluded.start, checksums = excluded.checksums""",
         source=source,
-        **asdict(position),
+        **asdict(position) | {"checksums": Json(position.checksums)},
     )

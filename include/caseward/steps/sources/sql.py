@@ -1,8 +1,7 @@
-"""A table or a query. Each run reads from a little before where the last one ended."""
+"""A table or a query. Each run reads the latest rows again, and the earlier ones that have changed."""
 
 import hashlib
 from datetime import datetime
-from functools import partial
 
 from caseward.environment import Connections
 from caseward.errors import UserError
@@ -25,14 +24,14 @@ def take_in(store: Store, process: Process, as_of: datetime, connections: Connec
     source = hashlib.sha256(repr(read).encode()).hexdigest()[:16]
 
     with store.changing(process.name) as tx, connected(settings, process.folder, connections) as connection:
-        table = SourceTable(connection, settings, cursor)
-        following, position = table.next_position(as_of), cursors.position_of(tx, source)
-        if position and (not following or following.kind != position.kind or table.has_late_rows(position)):
-            position = None
-        parser = Parser(name, columns, partial(table.read, None))
+        table = SourceTable(connection, settings, columns)
+        wanted, following = table.unread(cursors.position_of(tx, source), as_of)
+        # Fetched now in case the parser asks, since no query may interrupt the rows.
+        dates = table.dates() if columns.day_first is None else []
+        parser = Parser(name, columns, lambda: dates)
         # Rows that share a cursor value are always read together, so a missing one has changed.
         same_by = [columns.in_frame(column) for column in table.primary_key or [cursor]]
-        delivery = Delivery(name, source, map(parser.chunk, table.read(position)), same_by)
+        delivery = Delivery(name, source, map(parser.chunk, table.read(wanted)), same_by)
         batch, is_news = take(tx, process, delivery, as_of)
         if batch.status == "unreadable":
             raise UserError(f"source.sql: {batch.reason}")

@@ -16,12 +16,16 @@ import sqlalchemy as sa
 from caseward.errors import UserError
 from caseward.log.raw import RawRows
 from caseward.log.values import spell
+from caseward.process.columns import Columns
 from caseward.process.settings import nearest
 from caseward.process.source import SqlSource
 from caseward.store.cursors import Position
+from caseward.store.foreign.checksums import Expression, checksums, partition_of, prefix_of
 
 CELLS_AT_ONCE = 500_000
 SERIALS_BACK = 1_000
+LONGEST_LIST = 1_000  # Oracle's limit for IN
+DATE_LENGTH = len("31. 12. 2024")
 FROM_TEXT: dict[str, Any] = {
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
@@ -33,8 +37,9 @@ FROM_TEXT: dict[str, Any] = {
 
 
 class SourceTable:
-    def __init__(self, connection: sa.Connection, settings: SqlSource, cursor: str) -> None:
+    def __init__(self, connection: sa.Connection, settings: SqlSource, columns: Columns) -> None:
         self._connection, self._lookback = connection, settings.lookback
+        cursor = settings.cursor or columns.time
         self._rows: sa.FromClause
         schema, _, name = (settings.table or "").rpartition(".")
         if settings.query:
@@ -53,9 +58,56 @@ class SourceTable:
             with suppress(sa.exc.NoSuchTableError, NotImplementedError):
                 key = sa.inspect(connection).get_pk_constraint(name, schema or None)
                 self.primary_key = key["constrained_columns"]
+        roles = {columns.in_frame(name) for name in columns.roles.values()}
+        self._roles = {
+            columns.in_frame(name): name for name in self.header if columns.in_frame(name) in roles
+        }
 
-    def next_position(self, as_of: datetime) -> Position | None:
-        """Taken before the rows are read, so that whatever it counts is either read or found to be late."""
+    def unread(self, position: Position | None, as_of: datetime) -> tuple[Expression, Position | None]:
+        """Which rows to read after this position, and the position after them.
+
+        The checksums are taken before the rows are read, so a row that comes meanwhile changes the next ones.
+        """
+        if (start := self._next_start(as_of)) is None:
+            return sa.true(), None
+        partition = partition_of(self._cursor, start, self._connection.dialect.name)
+        identity = self._columns(*self.primary_key, *self._roles.values())
+        sums = checksums(self._connection, self._rows, partition, identity)
+        following = Position(type(start).__name__, str(start), {str(key): sums[key] for key in sums})
+        if not position or position.kind != following.kind:
+            return sa.true(), following
+
+        wanted = [self._cursor >= FROM_TEXT[position.kind](position.start)]
+        changed = [key for key in sums if sums[key] != position.checksums.get(str(key))]
+        if None in changed:
+            changed.remove(None)
+            wanted.append(partition.is_(None))
+        if changed:
+            wanted.append(partition.in_(changed) if len(changed) <= LONGEST_LIST else partition >= changed[0])
+        return sa.or_(*wanted), following
+
+    def dates(self) -> list[RawRows]:
+        """How the times begin, if they are text: enough to settle the order of day and month."""
+        if not (name := self._roles.get("time")):
+            return []
+        time: Expression = sa.column(name)
+        if isinstance(self._connection.scalar(self._select(time).where(time.is_not(None)).limit(1)), date):
+            return []
+        beginnings = self._select(prefix_of(time, DATE_LENGTH, self._connection.dialect.name)).distinct()
+        found = self._connection.scalars(beginnings).all()
+        return [RawRows(pa.table([_as_array(found)], [name]), np.arange(len(found)))]
+
+    def read(self, wanted: Expression) -> Iterator[RawRows]:
+        """This must be the connection's last query: on MySQL, another would end the stream in silence."""
+        query = self._select(sa.text("*")).where(wanted).order_by(*self._columns(*self.primary_key))
+        size, line = max(CELLS_AT_ONCE // len(self.header), 1), 1
+        with self._connection.execute(query, execution_options={"yield_per": size}) as result:
+            for rows in result.partitions(size):
+                arrays = [_as_array(values) for values in zip(*rows, strict=True)]
+                yield RawRows(pa.table(arrays, self.header), np.arange(line, line + len(rows)))
+                line += len(rows)
+
+    def _next_start(self, as_of: datetime) -> Any:
         newest = self._connection.scalar(self._select(sa.func.max(self._cursor)))
         # A row that is dated years ahead must not carry the cursor with it.
         if (time := _as_time(newest)) and time.date() > as_of.date():
@@ -68,35 +120,15 @@ class SourceTable:
         if type(newest).__name__ not in FROM_TEXT:
             raise UserError(f"source.sql.cursor: '{self._cursor.name}' is neither a time nor a number")
         if time := _as_time(newest):
-            start = _like(newest, max(time, datetime(1900, 1, 1, tzinfo=time.tzinfo)) - self._lookback)
-        else:
-            start = newest if isinstance(newest, str) else newest - SERIALS_BACK
-        return Position(type(start).__name__, str(start), self._count_before(start))
+            return _like(newest, max(time, datetime(1900, 1, 1, tzinfo=time.tzinfo)) - self._lookback)
+        return newest if isinstance(newest, str) else newest - SERIALS_BACK
 
-    def has_late_rows(self, position: Position) -> bool:
-        return self._count_before(_value(position)) > position.rows_before
-
-    def read(self, position: Position | None) -> Iterator[RawRows]:
-        query = self._select(sa.text("*")).order_by(self._cursor, *map(sa.column, self.primary_key))
-        if position:
-            query = query.where(self._cursor >= _value(position))
-        size, line = max(CELLS_AT_ONCE // len(self.header), 1), 1
-        with self._connection.execute(query, execution_options={"yield_per": size}) as result:
-            for rows in result.partitions(size):
-                arrays = [_as_array(values) for values in zip(*rows, strict=True)]
-                yield RawRows(pa.table(arrays, self.header), np.arange(line, line + len(rows)))
-                line += len(rows)
-
-    def _count_before(self, start: Any) -> int:
-        before = sa.or_(self._cursor < start, self._cursor.is_(None))
-        return self._connection.execute(self._select(sa.func.count()).where(before)).scalar_one()
+    def _columns(self, *others: str) -> list[Expression]:
+        """The cursor and these, each once, since SQL Server refuses `ORDER BY id, id`."""
+        return [sa.column(name) for name in dict.fromkeys([self._cursor.name, *others])]
 
     def _select(self, what: Any) -> sa.Select:
         return sa.select(what).select_from(self._rows)
-
-
-def _value(position: Position) -> Any:
-    return FROM_TEXT[position.kind](position.start)
 
 
 def _as_time(value: Any) -> datetime | None:

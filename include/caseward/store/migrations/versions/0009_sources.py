@@ -6,7 +6,8 @@ revision = "0009"
 down_revision = "0008"
 
 TABLES = """
-SELECT
+-- With no checksums, the next run reads the whole source once, and finds any row that a count had missed.
+ALTER TABLE source_cursors DROP rows_before, ADD checksums jsonb NOT NULL DEFAULT '{}';
 """
 
 
