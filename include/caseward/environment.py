@@ -6,8 +6,6 @@ from pathlib import Path
 
 Connections = Callable[[str], str | None]
 """Finds an Airflow connection by its id, and gives it as a URI or as JSON."""
-LIBPQ_OPTIONS = ("host", "options", "sslmode", "sslcert", "sslkey", "sslrootcert", "target_session_attrs")
-"""The extras of a PostgreSQL connection that are passed on to the driver."""
 
 
 def home() -> Path:

@@ -1,20 +1,18 @@
 """What the DAG files need from Airflow's side. Parsing imports this, so it stays light."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlencode
 
-from airflow.sdk import Asset, Connection, Context
+from airflow.sdk import Asset, Context
 from airflow.sdk.configuration import conf
-from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
+from airflow.sdk.exceptions import AirflowFailException
 
-from caseward import environment
-from caseward.alerts.webhooks import url_in
+from caseward import airflow_secrets, environment
+from caseward.alerts.webhooks import DefaultWebhook, url_in
 from caseward.errors import Unreachable, UserError
 from caseward.process import Process, load_folder
 
@@ -62,6 +60,7 @@ def task_store() -> Iterator["Store"]:
 
     try:
         with Store(database_url()) as store:
+            _hand_in_unsent(store)
             yield store
     except Unreachable:
         raise
@@ -84,50 +83,63 @@ def run_time(context: Context) -> datetime:
 
 def database_url() -> str | None:
     """None leaves the choice to the environment."""
-    if not (found := _connection("caseward_db")):
-        # Each worker would start an embedded database of its own, and lose it with its disk.
-        if not environment.database_url() and not _is_one_machine():
-            raise UserError(
-                "this Airflow's workers need a shared database; "
-                "add the connection caseward_db, or set CASEWARD_DATABASE_URL"
-            )
-        return None
-    parts = {"host": found.host, "port": found.port, "user": found.login, "password": found.password}
-    parts |= {name: value for name, value in found.extra_dejson.items() if name in environment.LIBPQ_OPTIONS}
-    query = urlencode({name: value for name, value in parts.items() if value}, quote_via=quote)
-    return f"postgresql:///{quote(found.schema or '', safe='')}?{query}"
+    from psycopg2.extensions import make_dsn
+
+    from caseward.store.airflow_connection import AirflowConnection
+
+    if given := airflow_secrets.connection("caseward_db"):
+        url = AirflowConnection.parse("caseward_db", given).for_libpq()
+        parts: dict[str, Any] = {
+            **url.translate_connect_args(username="user", database="dbname"),
+            **url.query,
+        }
+        return make_dsn(**parts)
+    # Each worker would start an embedded database of its own, and lose it with its disk.
+    if not environment.database_url() and not _is_one_machine():
+        raise airflow_secrets.missing(
+            "this Airflow's workers need a shared database; "
+            "add the connection caseward_db, or set CASEWARD_DATABASE_URL"
+        )
+    return None
 
 
-def source_connection(name: str) -> str | None:
-    if not (found := _connection(name)):
-        return None
-    fields = ("conn_type", "host", "port", "login", "password", "schema", "extra")
-    return json.dumps({field: getattr(found, field) for field in fields})
+def source_connection(name: str) -> str:
+    if not (given := airflow_secrets.connection(name)):
+        raise airflow_secrets.missing(f"source.sql.connection: there is no connection '{name}'; add it")
+    return given
 
 
-def slack_settings() -> tuple[str | None, environment.Connections, str | None]:
+def slack_settings() -> tuple[DefaultWebhook, environment.Connections, str | None]:
     """The default webhook, the way to find the others, and the address that links begin with."""
-    webhook_url = url_in(source_connection("caseward_slack")) or environment.slack_webhook_url()
+    default: DefaultWebhook
+    try:
+        default = url_in(airflow_secrets.connection("caseward_slack")) or environment.slack_webhook_url()
+    except Unreachable as error:
+        default = environment.slack_webhook_url() or error
     base_url = environment.base_url() or conf.get("api", "base_url", fallback=None)
-    return webhook_url, source_connection, base_url
+    return default, airflow_secrets.connection, base_url
 
 
 def report_failure(process: Process, context: Context) -> None:
+    from caseward.alerts import unsent
     from caseward.steps.alerts import failed_task, raise_and_send
 
     task = context["ti"]
     problem = str(context.get("exception") or "Its process was lost or stopped.")
     alert = failed_task(task.dag_id, task.task_id, task.run_id, task.try_number, problem, datetime.now(UTC))
-    raise_and_send(database_url(), process, alert, *slack_settings())
+    if left := raise_and_send(database_url, process, alert, *slack_settings()):
+        unsent.keep(airflow_secrets.folder(), process.name, left)
+
+
+def _hand_in_unsent(store: "Store") -> None:
+    from caseward.alerts import unsent
+    from caseward.store.outbox import raise_alert
+
+    for process_name, alert in unsent.take(airflow_secrets.folder()):
+        with store.beside(process_name) as tx:
+            raise_alert(tx, alert)
 
 
 def _is_one_machine() -> bool:
     # A KubernetesExecutor's pod says LocalExecutor too.
     return conf.get("core", "executor") == "LocalExecutor" and "AIRFLOW_IS_K8S_EXECUTOR_POD" not in os.environ
-
-
-def _connection(name: str) -> Connection | None:
-    try:
-        return Connection.get(name)
-    except AirflowNotFoundException:
-        return None

@@ -2,14 +2,16 @@
 
 import getpass
 import os
+import sqlite3
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 import sqlalchemy as sa
 
-from caseward.errors import UserError
+from caseward.errors import Unreachable, UserError
+from caseward.steps.sources import sql
 from caseward.store.embedded.binaries import from_conda_forge
 from caseward.store.foreign import checksums, table
 from tests.builders import day
@@ -47,9 +49,9 @@ def mysql(tmp_path_factory):
             server.kill()
 
 
-def execute(url, sql, rows=None):
+def execute(url, statement, rows=None):
     with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
-        connection.execute(sa.text(sql), rows)
+        connection.execute(sa.text(statement), rows)
 
 
 class Log:
@@ -66,8 +68,8 @@ class Log:
     def configure(self, **settings):
         self.desk.configure(columns=COLUMNS, source={"sql": {"url": self.url, **settings}})
 
-    def execute(self, sql, rows=None):
-        execute(self.url, sql, rows)
+    def execute(self, statement, rows=None):
+        execute(self.url, statement, rows)
 
     def add(self, days, spelling="%F %T"):
         """By the row's id, its day. The serial numbers grow by 1,000 a day."""
@@ -164,3 +166,45 @@ def test_a_cursor_that_is_the_primary_key_is_sorted_by_once(log):
     finally:
         sa.event.remove(sa.Engine, "before_cursor_execute", note)
     assert orders == ["id"]
+
+
+def fail_with(log, state, when="true"):
+    log.create()
+    log.add({1: 1})
+    log.execute(
+        f"""CREATE FUNCTION fault() RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
+        IF {when} THEN RAISE 'fault' USING ERRCODE = '{state}'; END IF; RETURN true; END $$"""
+    )
+    log.configure(query="SELECT * FROM log WHERE fault()")
+
+
+def test_a_reading_that_the_source_rolls_back_is_tried_again(log, monkeypatch):
+    fail_with(log, "40001", when="NOT EXISTS (SELECT FROM log WHERE id = 2)")
+    monkeypatch.setattr(sql, "sleep", lambda _: log.add({2: 2}))
+    assert log.run(3) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("state", "may_pass"),
+    [("40P01", True), ("57014", True), ("53300", True), ("22012", False), ("42501", False)],
+)
+def test_only_a_mistake_is_blamed_on_the_query(log, desk, monkeypatch, state, may_pass):
+    fail_with(log, state)
+    monkeypatch.setattr(sql, "PAUSES", (0,))
+    with pytest.raises(UserError) as raised:
+        desk.run(2)
+    assert isinstance(raised.value, Unreachable) == may_pass == ("query" not in str(raised.value))
+
+
+@pytest.mark.parametrize("log", ["sqlite"], indirect=True)
+def test_a_locked_file_may_pass_and_a_missing_table_does_not(log, desk):
+    log.create()
+    log.configure(table="log", url=f"{log.url}?timeout=0")
+    with (
+        closing(sqlite3.connect(desk.folder / "pais.db")) as writer,
+        pytest.raises(Unreachable, match="locked"),
+    ):
+        writer.execute("BEGIN EXCLUSIVE")
+        desk.run(1)
+    log.configure(table="logs")
+    assert "check the table or query" in log.caseward("run", status=2)

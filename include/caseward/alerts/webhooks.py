@@ -3,30 +3,42 @@
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from caseward import environment
+from caseward.errors import Unreachable
 from caseward.process.alerts import Channel
+
+DefaultWebhook = str | Unreachable | None
+"""Its URL, or why it could not be looked up, or None if there is none."""
 
 
 @dataclass(frozen=True)
 class Webhooks:
-    default_url: str | None = field(repr=False)
+    default: DefaultWebhook = field(repr=False)
     connections: environment.Connections = environment.connection
 
     def url_of(self, channel: Channel) -> str | None:
+        """Raises Unreachable if the lookup fails, which is not the same as having no webhook."""
         if channel.connection:
             url = url_in(self.connections(channel.connection))
+        elif channel.variable:
+            url = os.environ.get(channel.variable)
+        elif isinstance(self.default, Unreachable):
+            raise self.default
         else:
-            url = os.environ.get(channel.variable) if channel.variable else self.default_url
+            url = self.default
         return (url or "").strip() or None
 
     def hidden_in(self, text: str, channels: list[Channel]) -> str:
-        for url in filter(None, map(self.url_of, channels)):
-            # An HTTP library's error may quote only the path.
-            for secret in (url, url.partition("/services/")[2]):
-                text = text.replace(secret, "***") if secret else text
+        for channel in channels:
+            with suppress(Unreachable):
+                url = self.url_of(channel) or ""
+                # An HTTP library's error may quote only the path.
+                for secret in filter(None, (url, url.partition("/services/")[2])):
+                    text = text.replace(secret, "***")
         return re.sub(r"(hooks\.slack\.com/)\S+", r"\1***", text)
 
 

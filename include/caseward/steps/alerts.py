@@ -1,20 +1,19 @@
 """Emptying the outbox, and reporting a failed task."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from urllib.parse import quote
-
-import psycopg2
 
 from caseward import environment
 from caseward.alerts import slack
 from caseward.alerts.alert import DIGEST, Alert
 from caseward.alerts.digest import with_cases
 from caseward.alerts.message import message, summary
-from caseward.alerts.webhooks import Webhooks, name_of
+from caseward.alerts.webhooks import DefaultWebhook, Webhooks, name_of
 from caseward.environment import Connections
-from caseward.errors import UserError
+from caseward.errors import Unreachable
 from caseward.process import Process
 from caseward.process.alerts import Channel, Digest
 from caseward.store import digests, outbox
@@ -27,7 +26,7 @@ log = logging.getLogger(__name__)
 def send_alerts(
     store: Store,
     process: Process,
-    webhook_url: str | None,
+    webhook_url: DefaultWebhook,
     connections: Connections = environment.connection,
     base_url: str | None = None,
 ) -> int:
@@ -65,25 +64,31 @@ def failed_task(dag: str, task: str, run: str, attempt: int, problem: str, at: d
 
 
 def raise_and_send(
-    database_url: str | None,
+    database_url: str | Callable[[], str | None],
     process: Process,
     alert: Alert,
-    webhook_url: str | None,
+    webhook_url: DefaultWebhook,
     connections: Connections = environment.connection,
     base_url: str | None = None,
-) -> None:
-    """Goes straight to Slack if it must, since the database may be the very thing that failed."""
+) -> Alert | None:
+    """Goes straight to Slack if it must, since the database or its lookup may be the very thing that failed.
+
+    Returns the alert if neither took it.
+    """
     webhooks = Webhooks(webhook_url, connections)
     channels = [Channel(), *(channel for _, channel in process.alerts if channel)]
     alert = replace(alert, details=[webhooks.hidden_in(text, channels) for text in alert.details])
     try:
-        with Store(database_url) as store:
+        with Store(database_url() if callable(database_url) else database_url) as store:
             with store.beside(process.name) as tx:
                 outbox.raise_alert(tx, alert)
             send_alerts(store, process, webhook_url, connections, base_url)
-    except (UserError, psycopg2.Error):
-        if _Sender(process, webhooks, base_url).send(alert)[0] != "sent":
-            raise
+    except Exception as error:
+        log.warning("The store did not take a failed task's alert: %s", error)
+        sender = _Sender(process, webhooks, base_url)
+        if sender.send(alert)[0] != "sent" and sender.send(alert, Channel())[0] != "sent":
+            return alert
+    return None
 
 
 def _completed(tx: Transaction, process: Process, alert: Alert) -> Alert:
@@ -101,15 +106,20 @@ class _Sender:
     down: dict[str, slack.Failure] = field(default_factory=dict, repr=False)
     """A webhook that failed is left alone for the rest of the run, which keeps its alerts in order."""
 
-    def send(self, alert: Alert) -> tuple[Delivery, str | None]:
+    def send(self, alert: Alert, to: Channel | None = None) -> tuple[Delivery, str | None]:
         settings = self.process.alerts
-        channel: Channel = (alert.kind == DIGEST and settings.digest) or getattr(settings, alert.severity)
-        if url := self.webhooks.url_of(channel):
-            failure = self.down.get(url) or self._post(url, channel, alert)
-        elif channel.connection or channel.variable:
-            failure = slack.Failure("webhook", "is not set; put its URL there")
-        else:
-            return "no_webhook", None
+        channel: Channel = (
+            to or (alert.kind == DIGEST and settings.digest) or getattr(settings, alert.severity)
+        )
+        try:
+            if url := self.webhooks.url_of(channel):
+                failure = self.down.get(url) or self._post(url, channel, alert)
+            elif channel.connection or channel.variable:
+                failure = slack.Failure("webhook", "is not set; put its URL there")
+            else:
+                return "no_webhook", None
+        except Unreachable as fault:
+            failure = slack.Failure("outage", f"is not known, as {fault}")
         if not failure:
             return "sent", None
         error = f"Slack: {name_of(channel)} {failure.problem}."

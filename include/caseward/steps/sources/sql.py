@@ -1,7 +1,9 @@
 """A table or a query. Each run reads the latest rows again, and the earlier ones that have changed."""
 
 import hashlib
+from contextlib import suppress
 from datetime import datetime
+from time import sleep
 
 from caseward.environment import Connections
 from caseward.errors import UserError
@@ -12,10 +14,22 @@ from caseward.store import batches, cursors
 from caseward.store.batches import Batch
 from caseward.store.connection import Store
 from caseward.store.foreign.address import connected
+from caseward.store.foreign.faults import RolledBack
 from caseward.store.foreign.table import SourceTable
+
+PAUSES = (1, 3)
+"""The seconds before each further attempt."""
 
 
 def take_in(store: Store, process: Process, as_of: datetime, connections: Connections) -> list[Batch]:
+    for pause in PAUSES:
+        with suppress(RolledBack):
+            return _take_once(store, process, as_of, connections)
+        sleep(pause)
+    return _take_once(store, process, as_of, connections)
+
+
+def _take_once(store: Store, process: Process, as_of: datetime, connections: Connections) -> list[Batch]:
     settings, columns = process.source.sql, process.columns
     assert settings is not None
     cursor = settings.cursor or columns.time
