@@ -53,13 +53,17 @@ def dag_settings(process: Process, kind: str, queue: str | None = None) -> dict[
     }
 
 
+def open_store() -> "Store":
+    from caseward.store.ownership import GuardedStore
+
+    return GuardedStore(database_url(), in_airflow=True)
+
+
 @contextmanager
 def task_store() -> Iterator["Store"]:
     """The store, for one task. A user's mistake fails the task at once, as a retry cannot mend it."""
-    from caseward.store.connection import Store
-
     try:
-        with Store(database_url()) as store:
+        with open_store() as store:
             _hand_in_unsent(store)
             yield store
     except Unreachable:

@@ -25,16 +25,22 @@ LimitOption = Annotated[int | None, typer.Option(min=1, max=10**9, help="Show at
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
 
-def process_named(path_or_name: str) -> "Process":
-    from caseward.process import find_process
+_files: dict[str, Path] = {}
+"""The file of the process that the command has named, for the store to check."""
 
-    return find_process(path_or_name)
+
+def process_named(path_or_name: str) -> "Process":
+    from caseward.process.loading import locate_process
+
+    file, process = locate_process(path_or_name)
+    _files[process.name] = file
+    return process
 
 
 def open_store() -> "Store":
-    from caseward.store.connection import Store
+    from caseward.store.ownership import GuardedStore
 
-    return Store()
+    return GuardedStore(files=_files)
 
 
 def parse_time(text: str, option: str) -> datetime:

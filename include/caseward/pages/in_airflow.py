@@ -33,7 +33,7 @@ class AirflowHost:
         return _is_authorized("PUT", user, process_name)
 
     def open_store(self) -> Store:
-        return Store(orchestration.database_url())
+        return orchestration.open_store()
 
     def send_alerts(self, process: Process) -> None:
         with self.open_store() as store:

@@ -50,14 +50,18 @@ def load_folder(folder: Path) -> tuple[dict[Path, Process], dict[Path, UserError
 
 
 def find_process(path_or_name: str) -> Process:
-    if Path(path_or_name).is_file():
-        return load_process(Path(path_or_name))
+    return locate_process(path_or_name)[1]
+
+
+def locate_process(path_or_name: str) -> tuple[Path, Process]:
+    """With the absolute path of its file."""
+    if (path := Path(path_or_name)).is_file():
+        return path.absolute(), load_process(path)
     folder = environment.processes_folder()
     sound, broken = load_folder(folder)
-    known = {path.stem: process for path, process in sound.items()}
-    known |= {process.name: process for process in sound.values()}
-    if path_or_name in known:
-        return known[path_or_name]
+    known = {path.stem: path for path in sound} | {process.name: path for path, process in sound.items()}
+    if found := known.get(path_or_name):
+        return found, sound[found]
     for path, error in broken.items():
         if path.stem == path_or_name:
             raise error
