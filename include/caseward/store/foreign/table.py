@@ -94,7 +94,8 @@ class SourceTable:
         if isinstance(self._connection.scalar(self._select(time).where(time.is_not(None)).limit(1)), date):
             return []
         beginnings = self._select(prefix_of(time, DATE_LENGTH, self._connection.dialect.name)).distinct()
-        found = self._connection.scalars(beginnings).all()
+        is_iso = sa.cast(time, sa.String(255)).like("____-__-__%")
+        found = self._connection.scalars(beginnings.where(~is_iso)).all()
         return [RawRows(pa.table([_as_array(found)], [name]), np.arange(len(found)))]
 
     def read(self, wanted: Expression) -> Iterator[RawRows]:
