@@ -10,17 +10,12 @@ import signal
 import sys
 from contextlib import contextmanager
 
-import numpy as np
-
 import caseward.cli.app
 import caseward.steps.run
 import caseward.steps.sources.files
-from caseward.log.validation import BOUNDS, great_expectations_validator
 from caseward.store.connection import Store
 
 STEPS = ["ingest", "update_cases", "score", "check", "decide", "select", "train", "evaluate", "deploy"]
-
-great_expectations_validator(dict.fromkeys(BOUNDS, np.array([*range(10), 2024])))
 
 
 def start(*arguments):

@@ -1,4 +1,4 @@
-"""The numbers by which rows are validated, and the reason to give when one is out of bounds."""
+"""A row's form: the numbers that are measured of it, their bounds, and the reason when one is exceeded."""
 
 from collections.abc import Collection
 
@@ -6,18 +6,30 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from caseward.log import validation, values
+from caseward.log import limits, values
 from caseward.process.columns import Columns
 
 ROUNDED_ID = r"^\d[.,]\d{1,5}E\+\d\d$"
+FIRST_YEAR, LAST_YEAR = 1901, 2199
+# In the order in which they explain a row that fails several.
+BOUNDS = {
+    "malformed": (0, 0),
+    "nul_characters": (0, 0),
+    "case_length": (1, limits.CASE_ID_CHARACTERS),
+    "rounded_ids": (0, 0),
+    "activity_length": (1, limits.ROW_BYTES),
+    "year": (FIRST_YEAR, LAST_YEAR),
+    "id_length": (1, limits.ROW_BYTES),
+}
 
 
-def measure(
+def out_of_bounds(
     texts: dict[str, tuple[pa.Array, pa.Array]],
     time: np.ndarray,
     malformed: Collection[int],
     id_column: str | None,
-) -> validation.Measures:
+) -> dict[str, np.ndarray]:
+    """Per measure and row, whether the row fails."""
     measures = {
         name: np.zeros(len(time), np.int32) for name in ("malformed", "nul_characters", "rounded_ids")
     }
@@ -31,7 +43,7 @@ def measure(
         if name in ("case", id_column) and (rounded := values.matches(distinct, ROUNDED_ID)).true_count:
             measures["rounded_ids"] += rounded.cast(pa.int32()).take(indices).fill_null(0).to_numpy()
     measures["year"] = np.where(np.isnat(time), 0, time.astype("datetime64[Y]").view(np.int64) + 1970)
-    return measures
+    return {name: (found < BOUNDS[name][0]) | (found > BOUNDS[name][1]) for name, found in measures.items()}
 
 
 def reason(failed: str, row: dict[str, str], columns: Columns) -> str:
@@ -46,10 +58,10 @@ def reason(failed: str, row: dict[str, str], columns: Columns) -> str:
     if not text or text in columns.missing:
         return f"it has no {role}: '{column}' is empty"
     if role == "time":
-        years = f"from {validation.FIRST_YEAR} to {validation.LAST_YEAR}"
+        years = f"from {FIRST_YEAR} to {LAST_YEAR}"
         place = f"'{column}', with its '{columns.time_of_day}'," if columns.time_of_day else f"'{column}'"
         return f"'{text[:60]}' in {place} is not a time {years}; correct it, or set columns.time_format"
-    return f"its {role} is longer than {validation.BOUNDS[failed][1]:,} characters"
+    return f"its {role} is longer than {BOUNDS[failed][1]:,} characters"
 
 
 def is_blank(table: pa.Table) -> np.ndarray:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from caseward.errors import UserError
-from caseward.log import identity, validation, values
-from caseward.log.measures import is_blank, measure, reason
+from caseward.log import identity, values
+from caseward.log.measures import BOUNDS, is_blank, out_of_bounds, reason
 from caseward.log.naming import by_frame_name, originals_of, refuse_absent
 from caseward.log.raw import RawRows, Unreadable
 from caseward.log.times import read_times, settle_day_first, typed_times, with_clocks
@@ -69,7 +69,7 @@ class Parser:
         self._id = columns.in_frame(columns.id) if columns.id else None
 
     def chunk(self, rows: RawRows) -> Chunk:
-        parsed = self._parse(rows, None, validation.great_expectations_validator)
+        parsed = self._parse(rows, None)
         events = self._events(parsed)
         if self._id:
             keys = identity.keys_of_ids(self._id, events[self._id])
@@ -83,16 +83,16 @@ class Parser:
 
     def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, int]:
         """The cheap way: the good rows with these attributes and no keys, and the count of bad rows."""
-        parsed = self._parse(rows, only, validation.plain_validator)
+        parsed = self._parse(rows, only)
         return pa.table(self._events(parsed)), len(parsed.bad)
 
     def moments(self, rows: RawRows) -> pd.DataFrame:
         """The case, activity, time and line of each good row."""
-        parsed = self._parse(rows, (), validation.plain_validator)
+        parsed = self._parse(rows, ())
         moments = self._events(parsed).select(["case", "activity", "time"])
         return moments.to_pandas(use_threads=False).assign(line=rows.lines[parsed.good])
 
-    def _parse(self, rows: RawRows, only: Collection[str] | None, validate: validation.Validator) -> Parsed:
+    def _parse(self, rows: RawRows, only: Collection[str] | None) -> Parsed:
         roles = [self.columns.in_frame(name) for name in self.columns.roles.values()]
         try:
             table = by_frame_name(rows.table, self.columns)
@@ -109,13 +109,12 @@ class Parser:
             for name, column in table.items()
             if only is None or name in only or name in roles
         }
-        measures = measure(texts, time, rows.malformed, self._id)
+        failures = out_of_bounds(texts, time, rows.malformed, self._id)
         good = np.ones(len(time), bool)
         timeless = np.flatnonzero(np.isnat(time))
         good[timeless[is_blank(rows.table.take(timeless))]] = False
-        failures = validate(measures) if good.any() else {}
         bad: dict[int, str] = {}
-        for name in filter(failures.__contains__, reversed(validation.BOUNDS)):
+        for name in filter(failures.__contains__, reversed(BOUNDS)):
             bad |= dict.fromkeys(np.flatnonzero(failures[name] & good).tolist(), name)
         good[list(bad)] = False
         if not good.all():
