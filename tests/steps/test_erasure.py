@@ -37,7 +37,7 @@ def test_a_forgotten_case_is_in_no_table_and_does_not_come_back(desk):
     desk.query("INSERT INTO added_later SELECT id, %s FROM processes", ID)
     assert tables_that_hold(desk, ID) >= {
         *("events", "held_events", "replaced_events", "quarantine", "cases", "predictions", "fits"),
-        *("retrainings", "batches", "alerts", "added_later"),
+        *("retrainings", "added_later"),
     }
     before = desk.status
 

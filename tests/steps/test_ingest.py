@@ -185,7 +185,7 @@ def test_files_that_disagree_on_the_order_settle_nothing(desk):
 def test_one_date_in_the_other_order_does_not_turn_a_file_round(desk):
     desk.deliver("2.csv", HEADER + "A,Working,03/02/2024,x\nA,Working,03/22/2024,x\n")
     assert deliver_dates(desk, "13/01/2024") == ["Jan 13"]
-    assert "03/22/2024 has day and month in another order" in desk.batches[1].reason
+    assert "one date has day and month in another order" in desk.batches[1].reason
 
 
 @pytest.mark.parametrize("bad_rows", [0, 4], ids=["stored", "released"])

@@ -46,7 +46,7 @@ def out_of_bounds(
     return {name: (found < BOUNDS[name][0]) | (found > BOUNDS[name][1]) for name, found in measures.items()}
 
 
-def reason(failed: str, row: dict[str, str], columns: Columns) -> str:
+def reason(failed: str, row: dict[str, str], columns: Columns, quoting: bool = True) -> str:
     if failed == "nul_characters":
         return "it holds a NUL character"
     if failed == "rounded_ids":
@@ -60,7 +60,8 @@ def reason(failed: str, row: dict[str, str], columns: Columns) -> str:
     if role == "time":
         years = f"from {FIRST_YEAR} to {LAST_YEAR}"
         place = f"'{column}', with its '{columns.time_of_day}'," if columns.time_of_day else f"'{column}'"
-        return f"'{text[:60]}' in {place} is not a time {years}; correct it, or set columns.time_format"
+        value = f"'{text[:60]}'" if quoting else "the value"
+        return f"{value} in {place} is not a time {years}; correct it, or set columns.time_format"
     return f"its {role} is longer than {BOUNDS[failed][1]:,} characters"
 
 

@@ -30,9 +30,17 @@ def by_frame_name(table: pa.Table, columns: Columns) -> dict[str, pa.ChunkedArra
     return named
 
 
-def refuse_absent(wanted: Iterable[str], header: Iterable[str], columns: Columns) -> None:
-    if problems := absent(wanted, header, columns):
+def refuse_absent_roles(header: Iterable[str], columns: Columns) -> None:
+    roles = list(columns.roles.values())
+    problems = absent(roles, header, columns)
+    if problems and len(roles) - len(problems) >= 2:
         raise Unreadable(problems[0])
+    if problems:  # What was taken for the header may be a row of data.
+        raise Unreadable(
+            problems[0],
+            f"it has no header with the columns {', '.join(map(repr, roles))}; "
+            "`caseward check` shows what it has instead",
+        )
 
 
 def absent(wanted: Iterable[str], header: Iterable[str], columns: Columns) -> list[str]:

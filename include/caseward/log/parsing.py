@@ -9,11 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from caseward.errors import UserError
 from caseward.log import identity, values
 from caseward.log.measures import BOUNDS, is_blank, out_of_bounds, reason
-from caseward.log.naming import by_frame_name, originals_of, refuse_absent
-from caseward.log.raw import RawRows, Unreadable
+from caseward.log.naming import by_frame_name, originals_of, refuse_absent_roles
+from caseward.log.raw import RawRows, Unreadable, UnreadableSource
 from caseward.log.times import read_times, settle_day_first, typed_times, with_clocks
 from caseward.process.columns import Columns
 
@@ -27,7 +26,7 @@ class Chunk:
     lines: np.ndarray
     """Per good row, its line in the file, or its number where the format has no lines."""
     rejected: pd.DataFrame
-    """Per bad row: `line`, `reason`, `row` (its text under the source's header) and `key`."""
+    """The bad rows, as `rejected_rows` gives them."""
     rows: RawRows
     """All of them, as the source gave them."""
     mends: tuple[str, ...] = ()
@@ -97,13 +96,13 @@ class Parser:
         try:
             table = by_frame_name(rows.table, self.columns)
             if not self.header and not is_blank(rows.table).all():
-                refuse_absent(self.columns.roles.values(), rows.table.schema.names, self.columns)
+                refuse_absent_roles(rows.table.schema.names, self.columns)
             if self.header or set(roles) <= set(table):
                 self.header |= dict.fromkeys(rows.table.schema.names)
             table = dict.fromkeys(roles, pa.chunked_array([pa.nulls(len(rows.lines), pa.string())])) | table
             time = self._times(table.pop("time").combine_chunks(), table)
         except Unreadable as error:
-            raise UserError(f"{self.source}: {error}") from None
+            raise UnreadableSource(self.source, error) from None
         texts = {
             name: values.distinct_texts(column.combine_chunks(), self.columns)
             for name, column in table.items()
@@ -155,16 +154,21 @@ class Parser:
         return pa.record_batch(events)
 
     def _rejected(self, rows: RawRows, bad: dict[int, str]) -> pd.DataFrame:
-        indices = np.array(list(bad), np.int64)
-        originals = originals_of(rows.table.take(indices))
-        reasons = [
-            rows.malformed.get(index) or reason(failed, row, self.columns)
-            for (index, failed), row in zip(bad.items(), originals, strict=True)
-        ]
-        keys = (
-            self._keys.of(pa.array(map(identity.rejected_text, originals), pa.string())).to_pandas()
-            if bad
-            else []
+        originals = originals_of(rows.table.take(np.array(list(bad), np.int64)))
+        reasons, faults = (
+            [
+                rows.malformed.get(index) or reason(failed, row, self.columns, quoting)
+                for (index, failed), row in zip(bad.items(), originals, strict=True)
+            ]
+            for quoting in (True, False)
         )
-        rejected = {"line": rows.lines[indices], "reason": reasons, "row": originals, "key": keys}
-        return pd.DataFrame(rejected).astype({"line": "int64", "reason": "str", "row": object, "key": "str"})
+        return rejected_rows(rows.lines[list(bad)], originals, reasons, faults, self._keys)
+
+
+def rejected_rows(
+    lines: np.ndarray, rows: list[dict[str, str]], reasons: list[str], faults: list[str], keys: identity.Keys
+) -> pd.DataFrame:
+    """A `row` is its text under the source's header. A `fault` is its `reason`, less any quotation."""
+    own_keys = keys.of(pa.array(map(identity.rejected_text, rows), pa.string())).to_pandas() if rows else []
+    rejected = pd.DataFrame({"line": lines, "reason": reasons, "fault": faults, "row": rows, "key": own_keys})
+    return rejected.astype({"line": "int64", "reason": "str", "fault": "str", "row": object, "key": "str"})

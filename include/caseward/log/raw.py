@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from caseward.errors import UserError
 from caseward.log import limits
 
 BATCH_ROWS = 250_000
@@ -16,7 +17,30 @@ SURPLUS = "(surplus fields)"
 
 
 class Unreadable(Exception):
-    """A whole source cannot be read. Whoever knows its name adds that, and raises a UserError."""
+    """A whole source cannot be read. Whoever knows its name raises an `UnreadableSource`.
+
+    A message that quotes the source comes with a `discreet` one that does not. Only that one may be
+    stored or sent, since `forget` cannot reach a batch's reason, an alert or a task's failure.
+    """
+
+    def __init__(self, problem: str, discreet: str | None = None) -> None:
+        super().__init__(problem)
+        self.discreet = discreet or problem
+
+    @classmethod
+    def citing(cls, problem: str, library_error: object) -> "Unreadable":
+        """A library's own words may quote anything."""
+        return cls(f"{problem} ({library_error})", problem)
+
+
+class UnsettledDates(Unreadable):
+    """Nothing shows yet whether the day or the month comes first."""
+
+
+class UnreadableSource(UserError):
+    def __init__(self, source: object, cause: Unreadable) -> None:
+        super().__init__(f"{source}: {cause}")
+        self.cause, self.discreet = cause, f"{source}: {cause.discreet}"
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from caseward.log.raw import Unreadable
+from caseward.log.raw import Unreadable, UnsettledDates
 from caseward.log.values import matches, rewrite
 
 NO_TIME = np.datetime64("NaT", "us")
@@ -28,7 +28,6 @@ DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y",
 CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
 SERIAL_OF_1970 = 25_569
 STRAY_SHARE = 0.05
-UNSETTLED = "no date shows whether"
 
 
 @dataclass
@@ -102,14 +101,21 @@ def settle_day_first(column: Iterable[pa.Array], usual: bool | None = None) -> b
     either = [text for text, (first, second) in readings.items() if first and second and first != second]
     cure = "set columns.day_first to true or false"
     if min(len(day), len(month)) > STRAY_SHARE * max(len(day), len(month)):
-        raise Unreadable(f"its dates have both the day first ({day[0]}) and the month ({month[0]}); {cure}")
+        raise Unreadable(
+            f"its dates have both the day first ({day[0]}) and the month ({month[0]}); {cure}",
+            f"its dates have both the day first and the month; {cure}",
+        )
     # One mistyped date must not turn all the others round.
     if either and len(day + month) == 1 and usual == bool(month):
-        raise Unreadable(f"{(day + month)[0]} has day and month in another order than earlier files; {cure}")
+        problem = f"has day and month in another order than earlier files; {cure}"
+        raise Unreadable(f"{(day + month)[0]} {problem}", f"one date {problem}")
     if day or month:
         return len(day) >= len(month)
     if either and usual is None:
-        raise Unreadable(f"{UNSETTLED} {either[0]} has the day or the month first; {cure}")
+        raise UnsettledDates(
+            f"no date shows whether {either[0]} has the day or the month first; {cure}",
+            f"no date shows whether the day or the month comes first; {cure}",
+        )
     return usual
 
 
@@ -120,7 +126,7 @@ def _by_format(texts: pa.Array, time_format: str) -> Times:
         parsed = pl.Series(texts).str.to_datetime(time_format, time_unit="us", strict=False, cache=False)
     except pl.exceptions.PolarsError as error:
         problem = str(error).splitlines()[0]
-        raise Unreadable(f"columns.time_format cannot be used; correct or remove it ({problem})") from None
+        raise Unreadable.citing("columns.time_format cannot be used; correct or remove it", problem) from None
     times = typed_times(parsed.to_arrow())
     # %Y also takes the 24 of 1/2/24, as the year 24.
     return Times(np.where(times.values < np.datetime64("1000"), NO_TIME, times.values), times.zoned)

@@ -77,7 +77,7 @@ def quality(visit: Reader, batch: int | None = None, page: PageNumber = 1) -> Re
         total, rows = recent.bad_rows(tx, batch, PAGE, (page - 1) * PAGE)
         return visit.page(
             "quality",
-            refused=recent.refused_batches(tx, PAGE),
+            refused=batches.list_refused(tx, PAGE),
             batches=batches.list_batches(tx, PAGE),
             batch=batch,
             rows=rows,

@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 
 from caseward.alerts.alert import Alert
 from caseward.errors import UserError
+from caseward.log.raw import UnreadableSource, UnsettledDates
 from caseward.log.reading import Chunk
 from caseward.log.rereading import as_read_before
 from caseward.process import Process
 from caseward.store import batches, erasure, matching, outbox, quarantine, staging
-from caseward.store.batches import Batch
+from caseward.store.batches import Batch, Hold
 from caseward.store.connection import Store, Transaction
 
 DOUBLING = "would now be doubled; set that again, or give the process a new name to read everything afresh"
@@ -47,7 +48,7 @@ def take(tx: Transaction, process: Process, delivery: Delivery, as_of: datetime)
         with staging.staging(tx):
             newly_bad = _validate_and_store(tx, process, batch, delivery)
     except UserError as error:
-        batch, newly_bad = Batch(batch.id, delivery.name, as_of, "unreadable", str(error)), 0
+        batch, newly_bad = _unreadable(batch, error), 0
     batches.save_batch(tx, batch)
     if batch.status != "stored":
         outbox.raise_alert(tx, _held_alert(process, batch))
@@ -60,7 +61,7 @@ def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
         batch = batches.find_batch(tx, batch_id)
         if batch is None or batch.status != "held":
             raise UserError(f"{process.name} has no held batch {batch_id}; `caseward batches` lists them")
-        if not _may_be_released(batch):
+        if not batch.may_be_released:
             raise UserError(f"batch {batch_id} cannot be released: {batch.reason}")
         staging.stage_held(tx, batch_id)
         _store(tx, process, batch, None, tx.state.clock or BEFORE_ANY_EVENT)
@@ -108,15 +109,17 @@ def _validate_and_store(tx: Transaction, process: Process, batch: Batch, deliver
     quarantine.settle(tx, list(mended - still_bad))
     newly_bad = staging.quarantine_staged(tx)
     if reread and (doubled := matching.find_doubled(tx)):
+        batch.hold = Hold.DOUBLING
         batch.reason = (
             f"{doubled['rows']:,} of its rows, such as line {doubled['line']}, were stored with "
             f"{doubled['cause']} and {DOUBLING}"
         )
     elif not mended and staging.count_unaccepted(tx) > process.source.hold_above * batch.rows:
+        batch.hold = Hold.BAD_ROWS
         batch.reason = (
             f"{batch.rejected:,} of {batch.rows:,} rows are bad, such as {staging.commonest_fault(tx)}"
         )
-    if batch.reason:
+    if batch.hold:
         staging.hold_staged(tx)
         batch.status = "held"
     else:
@@ -141,13 +144,17 @@ def _store(
     batch.duplicates = batch.rows - batch.rejected - batch.corrected - batch.stored
 
 
-def _may_be_released(batch: Batch) -> bool:
-    return batch.status == "held" and not (batch.reason or "").endswith(DOUBLING)
+def _unreadable(batch: Batch, error: UserError) -> Batch:
+    reason, hold = str(error), Hold.UNREADABLE
+    if isinstance(error, UnreadableSource):
+        reason = error.discreet
+        hold = Hold.UNSETTLED_DATES if isinstance(error.cause, UnsettledDates) else hold
+    return Batch(batch.id, batch.file, batch.as_of, "unreadable", reason, hold=hold)
 
 
 def _held_alert(process: Process, batch: Batch) -> Alert:
     advice = "Correct it, or `columns` in the process file; the next run reads it again."
-    if _may_be_released(batch):
+    if batch.may_be_released:
         advice += f" To take its good rows as they are: caseward release {process.name} {batch.id}"
     title = f"{batch.file} was held, and none of it was stored"
     key = f"batch {batch.id} {reading_of(process)}"

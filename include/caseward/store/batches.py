@@ -1,11 +1,21 @@
 """Deliveries, and what became of each."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, Literal
 
 from caseward.process.columns import Columns
 from caseward.store.connection import Row, Transaction
+
+
+class Hold(StrEnum):
+    """Why a batch was refused."""
+
+    UNREADABLE = "unreadable"
+    UNSETTLED_DATES = "unsettled_dates"
+    BAD_ROWS = "bad_rows"
+    DOUBLING = "doubling"
 
 
 @dataclass
@@ -21,6 +31,14 @@ class Batch:
     duplicates: int = 0
     rejected: int = 0
     day_first: bool | None = None
+    hold: Hold | None = None
+
+    @property
+    def may_be_released(self) -> bool:
+        return self.status == "held" and self.hold is not Hold.DOUBLING
+
+
+FIELDS = [each.name for each in fields(Batch)]
 
 
 def is_settled(tx: Transaction, checksum: str, reading: str) -> bool:
@@ -92,12 +110,8 @@ def usual_order(tx: Transaction) -> bool | None:
     )
 
 
-def unreadable_for(tx: Transaction, words: str) -> list[Row]:
-    return tx.rows(
-        """SELECT id, file FROM batches
-        WHERE process_id = %(process)s AND status = 'unreadable' AND strpos(reason, %(words)s) > 0""",
-        words=words,
-    )
+def list_refused(tx: Transaction, limit: int | None = None) -> list[Batch]:
+    return _batches(tx, "status IN ('held', 'unreadable') ORDER BY id DESC LIMIT %(limit)s", limit=limit)
 
 
 def supersede(tx: Transaction, batch_id: int) -> bool:
@@ -123,27 +137,23 @@ def _empty(tx: Transaction, batch_ids: list[int]) -> None:
 
 
 def save_batch(tx: Transaction, batch: Batch) -> None:
-    tx.execute(
-        """UPDATE batches SET as_of = %(as_of)s, status = %(status)s, reason = %(reason)s,
-            rows = %(rows)s, stored = %(stored)s, corrected = %(corrected)s,
-            duplicates = %(duplicates)s, rejected = %(rejected)s, day_first = %(day_first)s
-        WHERE id = %(id)s""",
-        **asdict(batch),
-    )
+    changes = ", ".join(f"{name} = %({name})s" for name in FIELDS if name != "id")
+    tx.execute(f"UPDATE batches SET {changes} WHERE id = %(id)s", **asdict(batch))
 
 
 def find_batch(tx: Transaction, batch_id: int) -> Batch | None:
-    row = tx.row(
-        """SELECT id, file, as_of, status, reason, rows, stored, corrected, duplicates, rejected, day_first
-        FROM batches WHERE process_id = %(process)s AND id = %(id)s""",
-        id=batch_id,
-    )
-    return Batch(**row) if row else None
+    return next(iter(_batches(tx, "id = %(id)s", id=batch_id)), None)
+
+
+def _batches(tx: Transaction, which: str, **values: Any) -> list[Batch]:
+    sql = f"SELECT {', '.join(FIELDS)} FROM batches WHERE process_id = %(process)s AND {which}"
+    return [Batch(**row | {"hold": row["hold"] and Hold(row["hold"])}) for row in tx.rows(sql, **values)]
 
 
 def list_batches(tx: Transaction, limit: int | None = None) -> list[Row]:
     return tx.rows(
-        """SELECT id AS batch, as_of, file, status, rows, stored, corrected, duplicates, rejected, reason
+        """SELECT id AS batch, as_of, file, status, rows, stored, corrected, duplicates, rejected, reason,
+            hold
         FROM batches WHERE process_id = %(process)s ORDER BY id DESC LIMIT %(limit)s""",
         limit=limit,
     )

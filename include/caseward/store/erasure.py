@@ -55,7 +55,7 @@ def erase(tx: Transaction, case_id: str) -> dict[str, int]:
                     case=case_id,
                 )
         erased[table] = count
-    _erase_mentions(tx, case_id)
+    _erase_from_selections(tx, case_id)
     return {table: count for table, count in erased.items() if count}
 
 
@@ -89,17 +89,10 @@ def _broken_rows_that_name(tx: Transaction, case_id: str) -> list[str]:
     )
 
 
-def _erase_mentions(tx: Transaction, case_id: str) -> None:
-    """From an open retraining's lists, and from messages, which quote a value as 'T1'."""
+def _erase_from_selections(tx: Transaction, case_id: str) -> None:
     lists = ", ".join(f"'{name}', (selection -> '{name}') - %(case)s::text" for name in SELECTIONS)
     tx.execute(
         f"""UPDATE retrainings SET selection = selection || jsonb_build_object({lists})
-        WHERE process_id = %(process)s AND selection <> '{{}}';
-        UPDATE batches SET reason = replace(reason, %(quoted)s, 'a value')
-        WHERE process_id = %(process)s AND strpos(reason, %(quoted)s) > 0;
-        UPDATE alerts SET details = (SELECT jsonb_agg(replace(line, %(quoted)s, 'a value'))
-            FROM jsonb_array_elements_text(details) line)
-        WHERE process_id = %(process)s AND kind = 'held_batch'""",
+        WHERE process_id = %(process)s AND selection <> '{{}}'""",
         case=case_id,
-        quoted=f"'{case_id}'",
     )

@@ -71,14 +71,6 @@ def accuracy(tx: Transaction, figure: str) -> Row | None:
     )
 
 
-def refused_batches(tx: Transaction, limit: int) -> list[Row]:
-    return tx.rows(
-        """SELECT * FROM batches WHERE process_id = %(process)s AND status IN ('held', 'unreadable')
-        ORDER BY id DESC LIMIT %(limit)s""",
-        limit=limit,
-    )
-
-
 def bad_rows(tx: Transaction, batch_id: int | None, limit: int, offset: int) -> tuple[int, list[Row]]:
     """How many are in quarantine, of one batch or of all, and a page of them."""
     found = "FROM quarantine WHERE process_id = %(process)s AND (%(batch)s IS NULL OR batch_id = %(batch)s)"

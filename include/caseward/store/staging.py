@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 import pandas as pd
+import psycopg2
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,6 +19,7 @@ from caseward.store.frames import copy_in
 
 CONTENT = "({0}.case_id, {0}.activity, {0}.time, jsonb_strip_nulls({0}.attributes))"
 ROLES = ["case", "activity", "time"]
+QUOTING_ERRORS = (psycopg2.DataError, psycopg2.IntegrityError, pa.ArrowException, ValueError, LookupError)
 
 
 @contextmanager
@@ -26,7 +28,7 @@ def staging(tx: Transaction) -> Iterator[None]:
     tx.execute(
         """SAVEPOINT staging;
         CREATE TEMP TABLE staged (LIKE events INCLUDING DEFAULTS) ON COMMIT DROP;
-        CREATE TEMP TABLE staged_bad (LIKE quarantine) ON COMMIT DROP;
+        CREATE TEMP TABLE staged_bad (LIKE quarantine, fault text) ON COMMIT DROP;
         CREATE TEMP TABLE as_before (
             case_id text COLLATE "C", activity text, time timestamptz,
             line bigint, like_batch bigint, cause text) ON COMMIT DROP;
@@ -37,6 +39,9 @@ def staging(tx: Transaction) -> Iterator[None]:
     except UserError:
         tx.execute("ROLLBACK TO SAVEPOINT staging")
         raise
+    except QUOTING_ERRORS as error:
+        # A failed task's message goes to Slack, and these may quote a row. The traceback still has it.
+        raise RuntimeError(f"a delivery failed with {type(error).__name__}; the log has the rest") from error
 
 
 def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns) -> None:
@@ -49,7 +54,7 @@ def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns) -> Non
         copy_in(tx, "staged", good)
     if len(chunk.rejected):
         rows = chunk.rejected["row"]
-        bad = chunk.rejected[["key", "line", "reason"]].assign(
+        bad = chunk.rejected[["key", "line", "reason", "fault"]].assign(
             content=list(map(json.dumps, rows)), case_id=_case_ids(rows, columns), **owner
         )
         copy_in(tx, "staged_bad", bad)
@@ -106,7 +111,7 @@ def reject_clashing_ids(tx: Transaction, columns: Columns) -> int:
         SELECT process_id, batch_id, md5(key || {CONTENT.format("earlier")}::text), line,
             'line ' || kept || ' has the same id and other values, and was kept',
             jsonb_build_object(%(case)s, case_id, %(activity)s, activity, %(time)s, time) || attributes,
-            case_id
+            case_id, 'a later line has the same id and other values'
         FROM earlier WHERE differs""",
         **columns.roles,
     )
@@ -117,7 +122,8 @@ def quarantine_staged(tx: Transaction) -> int:
     return tx.execute(
         """DELETE FROM staged_bad s WHERE EXISTS (
             SELECT FROM settled_rows WHERE (process_id, key) = (s.process_id, s.key) OFFSET 0);
-        INSERT INTO quarantine SELECT * FROM staged_bad ON CONFLICT DO NOTHING"""
+        INSERT INTO quarantine
+        SELECT process_id, batch_id, key, line, reason, content, case_id FROM staged_bad ON CONFLICT DO NOTHING"""
     )
 
 
@@ -144,8 +150,8 @@ def held_batches_within_staged(tx: Transaction, name: str) -> list[int]:
 
 def commonest_fault(tx: Transaction) -> str:
     return tx.value(
-        """SELECT 'line ' || min(line) || ': ' || reason FROM staged_bad
-        GROUP BY reason ORDER BY count(*) DESC, min(line) LIMIT 1"""
+        """SELECT 'line ' || min(line) || ': ' || fault FROM staged_bad
+        GROUP BY fault ORDER BY count(*) DESC, min(line) LIMIT 1"""
     )
 
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from caseward.errors import UserError
-from caseward.log.raw import Hints, RawRows, Unreadable
+from caseward.log.raw import Hints, RawRows, Unreadable, UnreadableSource
 from caseward.log.unpacking import unpacked
 
 # A file's first characters tell its format, since names such as export.txt or log.dat do not.
@@ -32,7 +32,7 @@ def read_raw(path: Path, hints: Hints) -> Iterator[RawRows]:
         if _version(path) != before:
             raise Unreadable(f"it changed while it was read; {CUT_OFF}")
     except Unreadable as error:
-        raise UserError(f"{path}: {error}") from None
+        raise UnreadableSource(path, error) from None
     except UnicodeError:
         raise UserError(
             f"{path} is not {hints.encoding or 'UTF-8'} text; save it as UTF-8, "

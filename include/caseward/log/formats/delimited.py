@@ -19,6 +19,7 @@ from caseward.log.unpacking import decoded
 
 SEPARATORS = ",;\t|"
 LAST_ROW = "\x1e end of block"
+DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
     most_rows = raw.rows_per_batch(len(layout.header))
     line = layout.header_lines + 1
     pending = "".join(head.split("\n", layout.header_lines)[layout.header_lines :]).encode()
+    if not pending.strip() and len(layout.header) > 2 and any(map(DATE.match, layout.header)):
+        raise Unreadable("it has one row and no header; add the header")
     at_end = False
     while pending or not at_end:
         if not at_end and len(pending) < raw.BATCH_BYTES:

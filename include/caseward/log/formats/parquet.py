@@ -23,7 +23,7 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
         try:
             yield from _batches(file, hints)
         except pa.ArrowException as error:
-            raise Unreadable(f"it is damaged or still being written; export it again ({error})") from None
+            raise Unreadable.citing("it is damaged or still being written; export it again", error) from None
 
 
 def _opened(source: IO[bytes], read_dictionary: list[str] | None = None) -> parquet.ParquetFile:

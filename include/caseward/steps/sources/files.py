@@ -14,12 +14,11 @@ from pathlib import Path
 from caseward.environment import Connections
 from caseward.errors import UserError
 from caseward.log.reading import Chunk, read_chunks
-from caseward.log.times import UNSETTLED
 from caseward.process import Process
 from caseward.steps.delivery import BEFORE_ANY_EVENT, Delivery, deliver, reading_of, supersede, take
 from caseward.steps.sources import growing
 from caseward.store import batches, seen_files
-from caseward.store.batches import Batch
+from caseward.store.batches import Batch, Hold
 from caseward.store.connection import Store, Transaction
 from caseward.store.seen_files import SeenFile
 
@@ -43,10 +42,11 @@ def take_in(store: Store, process: Process, as_of: datetime, connections: Connec
 def _now_datable(store: Store, process: Process, as_of: datetime) -> list[int]:
     """Withdraws the batches that were refused for dates like 01/02/2024, once the order is known."""
     with store.changing(process.name) as tx:
-        refused = [] if batches.usual_order(tx) is None else batches.unreadable_for(tx, UNSETTLED)
-        for batch in refused:
-            supersede(tx, [batch["id"]], batch["file"], as_of)
-        return [batch["id"] for batch in refused]
+        refused = [] if batches.usual_order(tx) is None else batches.list_refused(tx)
+        datable = [batch for batch in refused if batch.hold is Hold.UNSETTLED_DATES]
+        for batch in datable:
+            supersede(tx, [batch.id], batch.file, as_of)
+        return [batch.id for batch in datable]
 
 
 def _take_new(store: Store, process: Process, as_of: datetime) -> list[Batch]:

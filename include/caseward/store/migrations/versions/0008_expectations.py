@@ -6,9 +6,30 @@ revision = "0008"
 down_revision = "0007"
 
 TABLES = """
-SELECT
+ALTER TABLE batches ADD hold text;          -- why it was refused
+UPDATE batches SET hold = CASE
+    WHEN status = 'unreadable' AND strpos(reason, 'no date shows whether') > 0 THEN 'unsettled_dates'
+    WHEN status = 'unreadable' THEN 'unreadable'
+    WHEN strpos(reason, 'would now be doubled') > 0 THEN 'doubling'
+    ELSE 'bad_rows' END
+WHERE status IN ('held', 'unreadable');
+"""
+
+# Earlier messages quoted cells, or a row that was taken for the header, where `forget` does not reach.
+QUOTATIONS = r"""
+CREATE FUNCTION pg_temp.discreet(message text) RETURNS text LANGUAGE sql AS $$
+    SELECT regexp_replace(regexp_replace(message,
+        '(it has no column ''[^'']*''); (its columns are:|did you mean).*', '\1'),
+        '(such as line \d+: )''.*''( in ''.* is not a time)', '\1the value\2')
+$$;
+UPDATE batches SET reason = pg_temp.discreet(reason) WHERE reason IS NOT NULL;
+UPDATE alerts SET details = (
+    SELECT jsonb_agg(pg_temp.discreet(line)) FROM jsonb_array_elements_text(details) line)
+WHERE kind IN ('held_batch', 'failed_task') AND details <> '[]';
+DROP FUNCTION pg_temp.discreet;
 """
 
 
 def upgrade() -> None:
-    op.get_bind().exec_driver_sql(TABLES)
+    for statements in (TABLES, QUOTATIONS):
+        op.get_bind().exec_driver_sql(statements)
