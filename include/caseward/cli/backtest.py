@@ -139,9 +139,8 @@ def _read(process: "Process", log: Path) -> "History":
     from caseward.log.reading import read_events
 
     of_indicator = [column.removesuffix(" (attribute)") for column in sorted(indicator_for(process).columns)]
-    events = read_events(
-        log, process.columns, only=[*needed_columns(process), *of_indicator, *process.monitoring.subgroups]
-    )
+    needed = [*needed_columns(process), *of_indicator, *process.monitoring.subgroups]
+    events = read_events(log, process.columns, needed, process.expectations)
     if events.empty:
         raise UserError(f"{log}: it holds no events; `caseward check` shows why")
     history = History.of(events, events["time"].max().to_pydatetime(), process.complete)

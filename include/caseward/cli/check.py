@@ -1,6 +1,7 @@
 """caseward check"""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +23,7 @@ from caseward.errors import UserError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from caseward.log.judging import Verdict
     from caseward.log.summary import Summary
     from caseward.process import Process
 
@@ -33,19 +35,17 @@ def check(
 ) -> None:
     """Read and validate a log, and store nothing."""
     from caseward.indicators import indicator_for
-    from caseward.log.reading import read_chunks
-    from caseward.log.summary import Summary
 
     settings = process_named(process)
     if export and export.exists() and log.exists() and export.samefile(log):
         raise UserError(f"--export: {export} is the log itself; name another file")
     required = [*settings.features.case, *settings.features.event, *sorted(indicator_for(settings).columns)]
     required += settings.monitoring.subgroups
-    summary, frames = Summary(), []
-    for chunk in read_chunks(log, settings.columns, required):
-        summary.add(chunk)
-        if export:
-            frames.append(chunk.events)
+    summary, frames, verdict = _read(settings, log, required, keep_events=bool(export))
+    results = [result for result, _ in verdict.results]
+    held = [result.failure for result in results if result.action == "hold"]
+    if summary.rejected > settings.source.hold_above * (summary.events + summary.rejected):
+        held.append(f"{summary.rejected:,} of its rows are bad")
     if export:
         _export(frames, export)
 
@@ -56,14 +56,18 @@ def check(
         "first": summary.first,
         "last": summary.last,
         "rejected": summary.rejected,
+        "held": bool(held),
     }
     warnings = unknown_activities(settings, summary) + [
         f"'{value}' in '{name}' is kept as text, as its comma could mark decimals or thousands; "
         "set columns.decimal to ',' or '.'"
         for name, value in summary.doubtful_numbers.items()
     ]
+    warnings += [f"a run would hold it, as {cause}" for cause in held]
+    warnings += [result.failure for result in results if result.action == "warn"]
     if json:
-        print_json(facts | {"first_rejected": summary.first_rejected, "warnings": warnings})
+        lists = {"first_rejected": summary.first_rejected, "expectations": list(map(asdict, results))}
+        print_json(facts | lists | {"warnings": warnings})
     else:
         print_facts(facts)
         if summary.rejected:
@@ -71,6 +75,30 @@ def check(
             print_table([{"line": row["line"], "reason": row["reason"]} for row in summary.first_rejected])
     for warning in warnings:
         note(f"Warning: {log}: {shown(warning)}")
+
+
+def _read(
+    process: "Process", log: Path, required: list[str], keep_events: bool
+) -> tuple["Summary", list["pd.DataFrame"], "Verdict"]:
+    import numpy as np
+
+    from caseward.log.judging import Judge
+    from caseward.log.reading import read_chunks
+    from caseward.log.summary import Summary
+
+    judge, summary, frames = Judge(process.columns, process.expectations), Summary(), []
+    for chunk in read_chunks(log, process.columns, required):
+        judge.add(chunk.rows, chunk.events, chunk.lines)
+        summary.add(chunk)
+        frames += [chunk.events] * keep_events
+    verdict = judge.verdict()
+    if len(verdict.rejected):  # They were counted as events, so count again.
+        summary, frames = Summary(), []
+        summary.reject(verdict.rejected)
+        for chunk in read_chunks(log, process.columns):
+            summary.add(good := chunk.keeping(~np.isin(chunk.lines, verdict.rejected["line"])))
+            frames += [good.events] * keep_events
+    return summary, frames, verdict
 
 
 def unknown_activities(process: "Process", summary: "Summary") -> list[str]:

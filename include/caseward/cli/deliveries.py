@@ -29,10 +29,14 @@ def batches(process: ProcessArgument, limit: LimitOption = None, json: JsonOptio
     """List the deliveries, the latest first, and what became of their rows."""
     settings = process_named(process)
 
+    from caseward.log.expectations import Result
     from caseward.store.batches import list_batches
 
     with open_store() as store, store.reading(settings.name) as tx:
         rows = list_batches(tx, limit)
+    for row in () if json else rows:
+        failed = [Result(**result) for result in row["expectations"] if not result["success"]]
+        row["reason"] = row["reason"] or [result.failure for result in failed]
     counts = ("stored", "corrected", "duplicates", "rejected")
     _show(rows, json, "batch", "as_of", "file", "status", *counts, "reason")
 

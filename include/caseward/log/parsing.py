@@ -1,7 +1,7 @@
 """From raw rows, whatever their source, to events."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -33,6 +33,10 @@ class Chunk:
     """The keys of the quarantined rows that these rows were exported as."""
     day_first: bool | None = None
     """The order of day and month, if dates have settled it and no setting."""
+
+    def keeping(self, which: np.ndarray) -> "Chunk":
+        """With only some of its good rows."""
+        return replace(self, events=self.events[which], keys=self.keys[which], lines=self.lines[which])
 
 
 @dataclass(frozen=True)
@@ -80,16 +84,10 @@ class Parser:
         rejected = self._rejected(rows, parsed.bad)
         return Chunk(frame, keys.to_pandas(), lines, rejected, rows, day_first=self.settled_order)
 
-    def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, int]:
-        """The cheap way: the good rows with these attributes and no keys, and the count of bad rows."""
+    def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, np.ndarray, int]:
+        """The cheap way: good rows with these attributes and no keys, their lines, and the bad count."""
         parsed = self._parse(rows, only)
-        return pa.table(self._events(parsed)), len(parsed.bad)
-
-    def moments(self, rows: RawRows) -> pd.DataFrame:
-        """The case, activity, time and line of each good row."""
-        parsed = self._parse(rows, ())
-        moments = self._events(parsed).select(["case", "activity", "time"])
-        return moments.to_pandas(use_threads=False).assign(line=rows.lines[parsed.good])
+        return pa.table(self._events(parsed)), rows.lines[parsed.good], len(parsed.bad)
 
     def _parse(self, rows: RawRows, only: Collection[str] | None) -> Parsed:
         roles = [self.columns.in_frame(name) for name in self.columns.roles.values()]

@@ -1,21 +1,24 @@
 """Reading a log file: chunk by chunk for the store, or whole for an analysis."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from caseward.errors import UserError
 from caseward.log.formats import read_raw
+from caseward.log.judging import Judge
 from caseward.log.mending import taken_back
 from caseward.log.naming import absent
 from caseward.log.parsing import Chunk, Parser
 from caseward.log.raw import Hints
 from caseward.process.columns import Columns
+from caseward.process.expectations import Expectation
 
 __all__ = ["XES_COLUMNS", "Chunk", "has_day_first", "read_chunks", "read_events"]
 
@@ -41,22 +44,33 @@ def read_chunks(
     _require(required, parser)
 
 
-def read_events(path: Path, columns: Columns, only: Iterable[str] | None = None) -> pd.DataFrame:
+def read_events(
+    path: Path, columns: Columns, only: Iterable[str] | None = None, expectations: Sequence[Expectation] = ()
+) -> pd.DataFrame:
     """The file's good events, with all attributes or `only` these. Of rows with one id, the last."""
     asked = None if only is None else list(only)
     names = [columns.in_frame(name) for name in [*columns.roles.values(), *(asked or ())]]
-    parser = _parser(path, columns)
-    tables, bad_rows = [NO_EVENTS.empty_table()], 0
-    hints = _hints(columns, lambda name: asked is None or columns.in_frame(name) in names)
+    parser, judge = _parser(path, columns), Judge(columns, expectations)
+    wanted = {*names, *judge.wanted}
+    tables, lines, bad_rows = [NO_EVENTS.empty_table()], [np.empty(0, np.int64)], 0
+    hints = _hints(columns, lambda name: asked is None or columns.in_frame(name) in wanted)
     for rows in read_raw(Path(path), hints):
-        table, bad = parser.events(rows, None if asked is None else names)
+        table, own_lines, bad = parser.events(rows, None if asked is None else wanted)
+        judge.add(rows, table.to_pandas(use_threads=False), own_lines)
         tables.append(table)
+        lines.append(own_lines)
         bad_rows += bad
     _require(asked or (), parser)
-    if bad_rows:
+    verdict = judge.verdict()
+    if bad_rows := bad_rows + len(verdict.rejected):
         logger.warning("%s: left out %d bad rows; `caseward check` shows why", path, bad_rows)
+    for result, _ in verdict.results:
+        if result.action in ("hold", "warn"):
+            logger.warning("%s: %s", path, result.failure)
     tables.append(pa.schema({name: pa.string() for name in names if name != "time"}).empty_table())
     events = pa.concat_tables(tables, promote_options="default").combine_chunks().to_pandas(use_threads=False)
+    if len(verdict.rejected):
+        events = events[~np.isin(np.concatenate(lines), verdict.rejected["line"])].reset_index(drop=True)
     if columns.id:
         events = events.drop_duplicates(
             ["case", columns.in_frame(columns.id)], keep="last", ignore_index=True

@@ -26,11 +26,9 @@ class Summary:
 
     def add(self, chunk: Chunk) -> None:
         self.events += len(chunk.events)
-        self.rejected += len(chunk.rejected)
+        self.reject(chunk.rejected)
         self.cases.update(chunk.events["case"].unique().tolist())
         self.activities.update(chunk.events["activity"].unique().tolist())
-        shown = chunk.rejected.head(REJECTED_SHOWN - len(self.first_rejected))
-        self.first_rejected += shown[["line", "reason", "row"]].to_dict("records")
         for name in chunk.events.columns[3:]:
             values = chunk.events[name].drop_duplicates()
             if len(doubtful := values[values.str.fullmatch(GROUPED_BY_COMMAS)]):
@@ -38,6 +36,13 @@ class Summary:
         if len(times := chunk.events["time"]):
             self.first = min(self.first or times.min(), times.min())
             self.last = max(self.last or times.max(), times.max())
+
+    def reject(self, rejected: pd.DataFrame) -> None:
+        self.rejected += len(rejected)
+        rows = self.first_rejected + rejected.head(REJECTED_SHOWN)[["line", "reason", "row"]].to_dict(
+            "records"
+        )
+        self.first_rejected = sorted(rows, key=lambda row: row["line"])[:REJECTED_SHOWN]
 
     def lacks(self, activities: Iterable[str]) -> list[str]:
         """Those of the activities that never occur, in any letter case."""

@@ -80,6 +80,7 @@ def quality(visit: Reader, batch: int | None = None, page: PageNumber = 1) -> Re
             refused=batches.list_refused(tx, PAGE),
             batches=batches.list_batches(tx, PAGE),
             batch=batch,
+            judged=batches.latest_judged(tx, batch),
             rows=rows,
             paging=Paging(page, total, {"batch": batch} if batch else {}),
         )

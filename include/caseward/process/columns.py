@@ -34,6 +34,8 @@ class Columns(Settings):
     """The encoding of text files, such as `cp1252`. Without it: UTF-8, UTF-16 or UTF-32."""
     sheet: str | None = None
     """The sheet of a workbook. Without it, the one that has the case, activity and time columns."""
+    keep_stray_times: bool = False
+    """Whether a few times that lie years from the rest of the log are true, and no placeholders or slips."""
 
     @field_validator("timezone")
     @classmethod

@@ -24,6 +24,11 @@ def process_file(proposal: Proposal, log_name: str) -> str:
         + _block(settings, "source"),
         _comment("How to read the log. `timezone` is the zone of times that carry no offset.")
         + _block(settings, "columns"),
+        _comment(
+            "What each delivery should hold, in the names and arguments of Great Expectations.",
+            "`on_failure` is `warn` (an alert), `quarantine` (the unexpected rows) or `hold` (all of it).",
+        )
+        + _block(settings, "expectations"),
         _comment("A case is over when its latest event is one of `activities`, or after `idle` without any.")
         + _block(settings, "complete"),
         _comment("What is predicted. Put your own deadline or question here.", balance)
@@ -42,6 +47,8 @@ def process_file(proposal: Proposal, log_name: str) -> str:
 
 def _block(settings: dict[str, Any], key: str) -> str:
     value = settings[key]
+    if isinstance(value, list):
+        return f"{key}:\n" + "".join(f"  - {_yaml(item, flow=True)}" for item in value)
     if not isinstance(value, dict):
         return _yaml({key: value}, flow=False)
     # One setting a line, with its list or its own settings on that line.
@@ -50,7 +57,9 @@ def _block(settings: dict[str, Any], key: str) -> str:
 
 
 def _yaml(value: Any, flow: bool) -> str:
-    return yaml.dump(value, Dumper=_Dumper, default_flow_style=flow, allow_unicode=True, width=sys.maxsize)
+    return yaml.dump(
+        value, Dumper=_Dumper, default_flow_style=flow, allow_unicode=True, width=sys.maxsize, sort_keys=False
+    )
 
 
 class _Dumper(yaml.SafeDumper):

@@ -20,6 +20,7 @@ from caseward.process import Process
 from caseward.process.columns import Columns
 from caseward.process.complete import Complete
 from caseward.proposal.attributes import sort_attributes
+from caseward.proposal.expectations import propose_expectations
 from caseward.proposal.question import Question, propose_completion, propose_question
 from caseward.proposal.roles import (
     STANDARD,
@@ -86,6 +87,8 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
     settings["features"] = {
         kind: [name for name in names if name not in left_out] for kind, names in features.items()
     }
+    chosen = [name for names in settings["features"].values() for name in names]
+    settings["expectations"] = propose_expectations(events, columns, chosen)
     return Proposal(settings, question, left_out, len(events), len(history.case_ids))
 
 

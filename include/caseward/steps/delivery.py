@@ -3,19 +3,24 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from caseward.alerts.alert import Alert
 from caseward.errors import UserError
+from caseward.log.expectations import Mistaken, Result
+from caseward.log.judging import Judge, Verdict
 from caseward.log.raw import UnreadableSource, UnsettledDates
 from caseward.log.reading import Chunk
-from caseward.log.rereading import as_read_before
+from caseward.log.rereading import Rereading
 from caseward.process import Process
-from caseward.store import batches, erasure, matching, outbox, quarantine, staging
+from caseward.process.columns import Columns
+from caseward.store import batches, erasure, ids, matching, outbox, quarantine, readings, staging
 from caseward.store.batches import Batch, Hold
 from caseward.store.connection import Store, Transaction
 
-DOUBLING = "would now be doubled; set that again, or give the process a new name to read everything afresh"
+READ_AFRESH = "set that again, or give the process a new name to read everything afresh"
+# An expectation that failed within this span has had its alert.
+SAME_CAUSE = timedelta(days=30)
 BEFORE_ANY_EVENT = datetime(100, 1, 1, tzinfo=UTC)
 
 
@@ -47,6 +52,8 @@ def take(tx: Transaction, process: Process, delivery: Delivery, as_of: datetime)
     try:
         with staging.staging(tx):
             newly_bad = _validate_and_store(tx, process, batch, delivery)
+    except Mistaken:
+        raise
     except UserError as error:
         batch, newly_bad = _unreadable(batch, error), 0
     batches.save_batch(tx, batch)
@@ -83,65 +90,105 @@ def supersede(tx: Transaction, batch_ids: Iterable[int], name: str, as_of: datet
 def reading_of(process: Process) -> str:
     """A refused file is read again when these settings change."""
     settings = process.columns.model_dump_json(exclude_defaults=True) + str(process.source.hold_above)
+    settings += "".join(expectation.model_dump_json() for expectation in process.expectations)
     return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
 
 def _validate_and_store(tx: Transaction, process: Process, batch: Batch, delivery: Delivery) -> int:
     """Returns the number of bad rows that were not known before."""
-    mended: set[str] = set()
-    still_bad: set[str] = set()
-    earlier, reread = batches.earlier_columns(tx), False
-    for chunk in delivery.chunks:
-        staging.stage(tx, batch.id, chunk, process.columns)
-        for moments in as_read_before(chunk, process.columns, earlier):
-            staging.stage_as_before(tx, moments)
-            reread = True
-        batch.rows += len(chunk.events) + len(chunk.rejected)
-        batch.rejected += len(chunk.rejected)
-        batch.day_first = chunk.day_first
-        mended.update(chunk.mends)
-        still_bad.update(chunk.rejected["key"] if chunk.mends else ())
+    verdict, mended = _stage(tx, process, batch, delivery)
     erasure.drop_forgotten_from_staged(tx)
     if process.columns.id:
         batch.rejected += staging.reject_clashing_ids(tx, process.columns)
     supersede(tx, staging.held_batches_within_staged(tx, batch.file), batch.file, batch.as_of)
     supersede(tx, quarantine.corrected_whole(tx, batch.file, batch.rows), batch.file, batch.as_of)
-    quarantine.settle(tx, list(mended - still_bad))
+    quarantine.settle_mended(tx, mended)
     newly_bad = staging.quarantine_staged(tx)
-    if reread and (doubled := matching.find_doubled(tx)):
-        batch.hold = Hold.DOUBLING
-        batch.reason = (
-            f"{doubled['rows']:,} of its rows, such as line {doubled['line']}, were stored with "
-            f"{doubled['cause']} and {DOUBLING}"
-        )
-    elif not mended and staging.count_unaccepted(tx) > process.source.hold_above * batch.rows:
-        batch.hold = Hold.BAD_ROWS
-        batch.reason = (
-            f"{batch.rejected:,} of {batch.rows:,} rows are bad, such as {staging.commonest_fault(tx)}"
-        )
-    if batch.hold:
+    # Rows that are stored were accepted once, and an export may repeat them for ever.
+    failures = [
+        result
+        for result, lines in verdict.results
+        if result.action in ("hold", "warn") and staging.has_news(tx, lines.tolist())
+    ]
+    if held := _reason_to_hold(tx, process, batch, failures, bool(mended)):
         staging.hold_staged(tx)
-        batch.status = "held"
+        batch.status, (batch.hold, batch.reason) = "held", held
     else:
         quarantine.settle(tx, quarantine.corrected_in_staged(tx, process.columns))
         _store(tx, process, batch, delivery.same_by, delivery.due or batch.as_of)
+        for result in failures:
+            if not batches.has_failed_lately(tx, result, batch.as_of, SAME_CAUSE):
+                outbox.raise_alert(tx, _warning(process, batch, result))
     return newly_bad
+
+
+def _stage(tx: Transaction, process: Process, batch: Batch, delivery: Delivery) -> tuple[Verdict, list[str]]:
+    """Stages the good rows and the bad. Returns the verdict, and the quarantined rows that came back."""
+    columns, mended = process.columns, []
+    judge, rereading = Judge(columns, process.expectations), Rereading(columns, batches.earlier_columns(tx))
+    for chunk in delivery.chunks:
+        staging.stage(tx, batch.id, chunk, columns)
+        judge.add(chunk.rows, chunk.events, chunk.lines)
+        for rows in rereading.as_read_before(chunk):
+            staging.stage_as_before(tx, rows)
+        batch.rows += len(chunk.events) + len(chunk.rejected)
+        batch.rejected += len(chunk.rejected)
+        batch.day_first = chunk.day_first
+        mended += list(chunk.mends)
+    verdict = judge.verdict(
+        batches.stored_periods(tx), None if batch.as_of == BEFORE_ANY_EVENT else batch.as_of
+    )
+    staging.reject(tx, batch.id, verdict.rejected, columns)
+    batch.rejected += len(verdict.rejected)
+    batch.expectations = [result for result, _ in verdict.results]
+    if verdict.period:
+        batches.save_period(tx, batch.id, verdict.period)
+    return verdict, mended
+
+
+def _reason_to_hold(
+    tx: Transaction, process: Process, batch: Batch, failures: list[Result], mends: bool
+) -> tuple[Hold, str] | None:
+    if conflict := readings.find_conflict(tx):
+        rows, cause = f"{conflict['rows']:,} of its rows, such as line {conflict['line']},", conflict["cause"]
+        if conflict["doubles"]:
+            return Hold.DOUBLING, f"{rows} were stored with {cause} and would now be doubled; {READ_AFRESH}"
+        return Hold.MIXED_READINGS, f"{rows} do not fit their cases as stored with {cause}; {READ_AFRESH}"
+    if holding := [result.failure for result in failures if result.action == "hold"]:
+        return Hold.EXPECTATION, "; ".join(holding)
+    if not mends and staging.count_unaccepted(tx) > process.source.hold_above * batch.rows:
+        fault = staging.commonest_fault(tx)
+        return Hold.BAD_ROWS, f"{batch.rejected:,} of {batch.rows:,} rows are bad, such as {fault}"
+    return None
 
 
 def _store(
     tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None, due: datetime
 ) -> None:
+    if process.columns.id:
+        batch.reuses_ids = ids.separate_cases(tx)
     if may_be_known := batches.any_stored(tx):
-        if id_column := process.columns.id:
-            matching.match_by_id(tx)
-            if batches.had_another_id(tx, id_column):
-                matching.match_by_content(tx, same_by, process.columns.in_frame(id_column))
-        else:
-            matching.match_by_content(tx, same_by)
-        batch.corrected = staging.correct_from_staged(tx, due)
+        if readings.match_as_read_before(tx):
+            batch.corrected = staging.correct_from_staged(tx, due)
+        _match(tx, process.columns, batch, same_by)
+        batch.corrected += staging.correct_from_staged(tx, due)
     batch.status = "stored"
     batch.stored = staging.store_staged(tx, due, may_be_known)
     batch.duplicates = batch.rows - batch.rejected - batch.corrected - batch.stored
+
+
+def _match(tx: Transaction, columns: Columns, batch: Batch, same_by: Sequence[str] | None) -> None:
+    """Finds the stored event, if any, that each staged row is."""
+    if not columns.id:
+        return matching.match_by_content(tx, same_by)
+    attribute = columns.in_frame(columns.id)
+    batch.reuses_ids = batch.reuses_ids or batches.has_reused_ids(tx, columns.id) or ids.are_reused(tx)
+    if batch.reuses_ids:
+        return ids.match_within_cases(tx, attribute, same_by)
+    matching.match_by_id(tx)
+    if batches.had_another_id(tx, columns.id):
+        matching.match_by_content(tx, same_by, new_id=attribute)
+    return None
 
 
 def _unreadable(batch: Batch, error: UserError) -> Batch:
@@ -153,9 +200,23 @@ def _unreadable(batch: Batch, error: UserError) -> Batch:
 
 
 def _held_alert(process: Process, batch: Batch) -> Alert:
-    advice = "Correct it, or `columns` in the process file; the next run reads it again."
+    block = "expectations" if batch.hold is Hold.EXPECTATION else "columns"
+    advice = f"Correct it, or `{block}` in the process file; the next run reads it again."
     if batch.may_be_released:
         advice += f" To take its good rows as they are: caseward release {process.name} {batch.id}"
     title = f"{batch.file} was held, and none of it was stored"
     key = f"batch {batch.id} {reading_of(process)}"
     return Alert(key, batch.as_of, "held_batch", "warning", title, [batch.reason or "", advice])
+
+
+def _warning(process: Process, batch: Batch, result: Result) -> Alert:
+    return Alert(
+        f"expectation {result.expectation} {batch.id}",
+        batch.as_of,
+        "expectation",
+        "warning",
+        f"{batch.file} fails {result.title}",
+        [f"The delivery was stored, though {result.finding}."],
+        action=f"Mend the source or `expectations`. It alerts again only after {SAME_CAUSE.days} good days.",
+        path=f"/caseward/{process.name}/quality?batch={batch.id}",
+    )

@@ -13,10 +13,11 @@ from caseward.errors import UserError
 from caseward.log.reading import Chunk, read_chunks
 from caseward.monitoring.days import day_of, start_of
 from caseward.process import Process
-from caseward.steps.delivery import BEFORE_ANY_EVENT, deliver
+from caseward.steps.delivery import BEFORE_ANY_EVENT, Delivery, take
 from caseward.steps.sources.files import file_checksum
 from caseward.store import batches, cases
-from caseward.store.connection import Store
+from caseward.store.batches import Hold
+from caseward.store.connection import Store, Transaction
 
 MOST_RUNS = 100_000
 
@@ -28,19 +29,32 @@ def prepare_replay(
     checksum, chunks = file_checksum(log), read_chunks(log, process.columns)
     if until:
         checksum, chunks = f"{checksum} until {until.isoformat()}", _up_to(chunks, until)
+    refusal = None
     with store.changing(process.name) as tx:
-        batch = deliver(tx, process, log.name, checksum, chunks, BEFORE_ANY_EVENT)
-        if batch and batch.status != "stored":
-            raise UserError(f"{log} was not replayed: {batch.reason}")
-        first, last_waiting = cases.time_range(tx, now)
-        if batch:
-            batches.save_batch(tx, replace(batch, as_of=first or now))
+        if not batches.is_stored(tx, checksum):
+            batch, _ = take(tx, process, Delivery(log.name, checksum, chunks), BEFORE_ANY_EVENT)
+            batches.save_batch(tx, replace(batch, as_of=cases.time_range(tx, now)[0] or now))
+            if batch.hold is Hold.EXPECTATION:
+                cure = f"To replay it all the same, first: caseward release {process.name} {batch.id}"
+                refusal = f"{log} was not replayed: {batch.reason}. {cure}"
+            elif batch.hold:
+                raise UserError(f"{log} was not replayed: {batch.reason}")
+    if refusal:  # After the commit, so that there is a batch to release.
+        raise UserError(refusal)
+    with store.reading(process.name) as tx:
+        first, last_waiting = cases.time_range(tx, min(now, _end_of_history(tx) or now))
         clock, end = tx.state.clock, until or last_waiting
         if first is None or end is None:
             return []
         if clock and clock >= end:
             return [clock] if last_waiting else []
         return [time for time in _run_times(first, end, every, until or now) if not clock or time > clock]
+
+
+def _end_of_history(tx: Transaction) -> datetime | None:
+    """A lone row that waits years ahead must not carry the clock with it."""
+    ends = [start_of(int(era.last)) for era in batches.stored_periods(tx)]
+    return max([*ends, tx.state.clock or ends[0]]) if ends else None
 
 
 def _run_times(first: datetime, end: datetime, every: timedelta, latest: datetime) -> list[datetime]:
@@ -59,5 +73,4 @@ def _run_times(first: datetime, end: datetime, every: timedelta, latest: datetim
 
 def _up_to(chunks: Iterable[Chunk], until: datetime) -> Iterator[Chunk]:
     for chunk in chunks:
-        due = (chunk.events["time"] <= until).to_numpy()
-        yield replace(chunk, events=chunk.events[due], keys=chunk.keys[due], lines=chunk.lines[due])
+        yield chunk.keeping((chunk.events["time"] <= until).to_numpy())

@@ -1,10 +1,14 @@
 """Deliveries, and what became of each."""
 
-from dataclasses import asdict, dataclass, fields
-from datetime import datetime
+from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
+from psycopg2.extras import Json
+
+from caseward.log.expectations import Result
+from caseward.log.strays import Era
 from caseward.process.columns import Columns
 from caseward.store.connection import Row, Transaction
 
@@ -15,6 +19,8 @@ class Hold(StrEnum):
     UNREADABLE = "unreadable"
     UNSETTLED_DATES = "unsettled_dates"
     BAD_ROWS = "bad_rows"
+    EXPECTATION = "expectation"
+    MIXED_READINGS = "mixed_readings"
     DOUBLING = "doubling"
 
 
@@ -32,6 +38,8 @@ class Batch:
     rejected: int = 0
     day_first: bool | None = None
     hold: Hold | None = None
+    reuses_ids: bool = False
+    expectations: list[Result] = field(default_factory=list)
 
     @property
     def may_be_released(self) -> bool:
@@ -39,6 +47,10 @@ class Batch:
 
 
 FIELDS = [each.name for each in fields(Batch)]
+
+
+def is_stored(tx: Transaction, checksum: str) -> bool:
+    return is_settled(tx, checksum, reading="")
 
 
 def is_settled(tx: Transaction, checksum: str, reading: str) -> bool:
@@ -93,6 +105,14 @@ def had_another_id(tx: Transaction, column: str) -> bool:
     )
 
 
+def has_reused_ids(tx: Transaction, column: str) -> bool:
+    return tx.value(
+        """SELECT EXISTS (SELECT FROM batches
+            WHERE process_id = %(process)s AND reuses_ids AND lower(columns ->> 'id') = lower(%(column)s))""",
+        column=column,
+    )
+
+
 def refused(tx: Transaction, checksum: str, held_too: bool) -> list[int]:
     return tx.column(
         """SELECT id FROM batches WHERE process_id = %(process)s AND checksum = %(checksum)s
@@ -108,6 +128,12 @@ def usual_order(tx: Transaction) -> bool | None:
         """SELECT bool_and(day_first) FROM batches WHERE process_id = %(process)s AND status = 'stored'
         HAVING count(DISTINCT day_first) = 1"""
     )
+
+
+def latest_judged(tx: Transaction, batch_id: int | None) -> Batch | None:
+    """This batch, or else the latest one, if it has results of expectations."""
+    which = "expectations <> '[]' AND id = coalesce(%(id)s, id) ORDER BY id DESC LIMIT 1"
+    return next(iter(_batches(tx, which, id=batch_id)), None)
 
 
 def list_refused(tx: Transaction, limit: int | None = None) -> list[Batch]:
@@ -138,7 +164,33 @@ def _empty(tx: Transaction, batch_ids: list[int]) -> None:
 
 def save_batch(tx: Transaction, batch: Batch) -> None:
     changes = ", ".join(f"{name} = %({name})s" for name in FIELDS if name != "id")
-    tx.execute(f"UPDATE batches SET {changes} WHERE id = %(id)s", **asdict(batch))
+    values = asdict(batch)
+    values["expectations"] = Json(values["expectations"])
+    tx.execute(f"UPDATE batches SET {changes} WHERE id = %(id)s", **values)
+
+
+def save_period(tx: Transaction, batch_id: int, period: Era) -> None:
+    sql = "UPDATE batches SET first_day = %(first)s, last_day = %(last)s WHERE id = %(id)s"
+    tx.execute(sql, id=batch_id, first=period.first, last=period.last)
+
+
+def stored_periods(tx: Transaction) -> list[Era]:
+    """Where the stored events lie. Batches of the same months are taken together."""
+    rows = tx.rows(
+        """SELECT min(first_day) AS first, max(last_day) AS last, sum(stored)::bigint AS stored FROM batches
+        WHERE process_id = %(process)s AND stored + corrected > 0 AND first_day IS NOT NULL
+        GROUP BY first_day / 90, last_day / 90"""
+    )
+    return [Era(**row) for row in rows]
+
+
+def has_failed_lately(tx: Transaction, result: Result, as_of: datetime, span: timedelta) -> bool:
+    return tx.value(
+        """SELECT EXISTS (SELECT FROM batches WHERE process_id = %(process)s AND status = 'stored'
+            AND as_of > %(since)s AND expectations @> %(failure)s)""",
+        since=as_of - span,
+        failure=Json([{"expectation": result.expectation, "success": False}]),
+    )
 
 
 def find_batch(tx: Transaction, batch_id: int) -> Batch | None:
@@ -147,13 +199,17 @@ def find_batch(tx: Transaction, batch_id: int) -> Batch | None:
 
 def _batches(tx: Transaction, which: str, **values: Any) -> list[Batch]:
     sql = f"SELECT {', '.join(FIELDS)} FROM batches WHERE process_id = %(process)s AND {which}"
-    return [Batch(**row | {"hold": row["hold"] and Hold(row["hold"])}) for row in tx.rows(sql, **values)]
+    found = [Batch(**row) for row in tx.rows(sql, **values)]
+    for batch in found:
+        batch.hold = Hold(batch.hold) if batch.hold else None
+        batch.expectations = [Result(**cast(Row, result)) for result in batch.expectations]
+    return found
 
 
 def list_batches(tx: Transaction, limit: int | None = None) -> list[Row]:
     return tx.rows(
         """SELECT id AS batch, as_of, file, status, rows, stored, corrected, duplicates, rejected, reason,
-            hold
+            hold, expectations
         FROM batches WHERE process_id = %(process)s ORDER BY id DESC LIMIT %(limit)s""",
         limit=limit,
     )

@@ -1,92 +1,146 @@
 """Which stored event a staged row is, when there is no id and its values have changed.
 
 A moment is a case, an activity and a time. A staged row that the store lacks can only be a stored event
-of the same moment that the delivery lacks. Both are called loose. They may also be two events that look
-alike, with a cut between them, so a pair needs evidence; docs/sources.md gives the rule.
+that the delivery lacks. If both have the same moment, they are called loose. They may also be two events
+that look alike, with a cut between them, so a pair needs evidence; docs/sources.md gives the rule.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from caseward.store.connection import Row, Transaction
+import pandas as pd
+import pyarrow as pa
+
+from caseward.log.corrections import Extent, find_corrections
+from caseward.store.connection import Transaction
+from caseward.store.frames import TEXT, TIME, copy_out, text_array
 
 MOMENT = "case_id, activity, time"
 REPEATED_SHARE = 0.9
+VALUES_OF = "ARRAY(SELECT attributes ->> name FROM unnest(%(by)s::text[]) name)"
 
 
 def match_by_id(tx: Transaction) -> None:
     tx.execute("INSERT INTO matches SELECT key, key FROM staged")
 
 
-def match_by_content(tx: Transaction, same_by: Sequence[str] | None, new_id: str | None = None) -> None:
+def match_by_content(
+    tx: Transaction, same_by: Sequence[str] | None, new_id: str | None = None, ignoring: Sequence[str] = ()
+) -> None:
     """Fills `matches`. `same_by` names attributes that tell a moment's rows apart, if the source knows.
 
     `new_id` is the attribute that gives the staged keys, if some stored keys are older than that setting.
     """
-    with _hash_joins(tx):
-        if not _find_loose(tx):
+    with hash_joins(tx):
+        if not _find_known(tx):
             return
-        if new_id:
-            _pair_by_new_id(tx, new_id)
-        _pair(tx, ignoring=_unshared_columns(tx))
-        if same_by is not None:
-            _pair(tx, by=same_by)
-        elif _repeats_the_store(tx):
-            _pair_repeated(tx)
-        else:
+        if not new_id:
+            _pair_across_moments(tx, same_by or ())
+        if _find_loose(tx):
+            if new_id:
+                _pair_by_new_id(tx, new_id)
+            _pair(tx, ignoring=[*_unshared_columns(tx), *ignoring])
+            if same_by is not None:
+                _pair(tx, by=same_by)
+            elif _repeats_the_store(tx):
+                _pair_repeated(tx)
+        if same_by is None:
             _drop_earlier_values(tx)
 
 
-def find_doubled(tx: Transaction) -> Row | None:
-    """The staged rows that look new, and are stored events when read with those events' settings."""
-    with _hash_joins(tx):
-        return tx.row(
-            """WITH moved AS MATERIALIZED (
-                SELECT b.*, s.key, s.case_id AS new_case, s.activity AS new_activity, s.time AS new_time
-                FROM as_before b JOIN staged s USING (line)
-                WHERE (b.case_id, b.activity, b.time) <> (s.case_id, s.activity, s.time)
-            ), near AS MATERIALIZED (
-                SELECT e.* FROM (SELECT case_id FROM moved UNION SELECT new_case FROM moved) wanted, LATERAL (
-                    SELECT key, case_id, activity, time, batch_id FROM events
-                    WHERE process_id = %(process)s AND case_id = wanted.case_id OFFSET 0) e
-            ), alike AS MATERIALIZED (
-                SELECT id AS batch_id, min(id) OVER (PARTITION BY columns, day_first) AS like_batch
-                FROM batches WHERE process_id = %(process)s AND stored + corrected > 0
-            )
-            SELECT cause, count(*) AS rows, min(line) AS line FROM moved m
-            WHERE (case_id, activity, time, like_batch) IN (
-                SELECT case_id, activity, time, like_batch FROM near JOIN alike USING (batch_id))
-              AND NOT EXISTS (SELECT FROM near WHERE key = m.key)
-              AND NOT EXISTS (
-                SELECT FROM near WHERE (case_id, activity, time) = (new_case, new_activity, new_time))
-            GROUP BY cause ORDER BY 2 DESC, 3 LIMIT 1"""
-        )
-
-
 @contextmanager
-def _hash_joins(tx: Transaction) -> Iterator[None]:
+def hash_joins(tx: Transaction) -> Iterator[None]:
     """The planner cannot estimate these joins, and a wrong guess would make them quadratic."""
     tx.execute("SET LOCAL enable_nestloop = off")
     yield
     tx.execute("SET LOCAL enable_nestloop TO DEFAULT")
 
 
-def _find_loose(tx: Transaction) -> bool:
+def _find_known(tx: Transaction) -> bool:
+    """Looks up the stored events of the delivery's cases. Returns whether there are any."""
     # OFFSET 0 keeps the lookup per case, so that the cost follows the delivery and not the table.
-    if not tx.execute(
+    found = tx.execute(
         f"""CREATE TEMP TABLE known ON COMMIT DROP AS
-        SELECT e.* FROM (SELECT DISTINCT case_id FROM staged) wanted, LATERAL (
-            SELECT key, {MOMENT} FROM events
-            WHERE process_id = %(process)s AND case_id = wanted.case_id OFFSET 0
-        ) e WHERE time BETWEEN (SELECT min(time) FROM staged) AND (SELECT max(time) FROM staged)"""
+        SELECT e.*,
+            time BETWEEN (SELECT min(time) FROM staged) AND (SELECT max(time) FROM staged) AS in_period
+        FROM (SELECT DISTINCT case_id FROM staged) wanted, LATERAL (
+            SELECT key, {MOMENT}, arrival, batch_id FROM events
+            WHERE process_id = %(process)s AND case_id = wanted.case_id OFFSET 0) e"""
+    )
+    if found:
+        tx.execute(f"ANALYZE known; ANALYZE staged (key, {MOMENT})")
+    return bool(found)
+
+
+def _pair_across_moments(tx: Transaction, same_by: Sequence[str]) -> None:
+    """Pairs the events whose time or activity is corrected. From here on they count as repeated."""
+    if not tx.row("SELECT 1 FROM known WHERE in_period LIMIT 1") or not tx.execute(
+        f"""CREATE TEMP TABLE lacking ON COMMIT DROP AS SELECT DISTINCT case_id FROM (
+            SELECT {MOMENT} FROM known EXCEPT ALL SELECT {MOMENT} FROM staged) missing"""
     ):
-        return False
+        return
+    pairs = find_corrections(
+        _rows_of_lacking(tx, "events", "staged", same_by),
+        _rows_of_lacking(tx, "staged", "known", same_by),
+        _extent(tx),
+    )
+    if pairs.empty:
+        return
+    # What came in a batch that the delivery does not repeat may be another source's. And a bad row may be
+    # the very event that seems to be lacking.
+    tx.execute(
+        f"""INSERT INTO matches SELECT * FROM unnest(%(stored)s::uuid[], %(staged)s::uuid[]);
+        ANALYZE matches;
+        WITH shares AS (
+            SELECT batch_id, avg((stored_key IS NOT NULL OR came IS NOT NULL)::integer) AS repeated
+            FROM known LEFT JOIN matches ON stored_key = key
+            LEFT JOIN (SELECT DISTINCT {MOMENT}, true AS came FROM staged) s USING ({MOMENT})
+            WHERE in_period GROUP BY ROLLUP (batch_id)
+        ), unrepeated AS MATERIALIZED (SELECT batch_id FROM shares WHERE repeated < %(share)s)
+        DELETE FROM matches USING known k WHERE stored_key = k.key AND (
+            k.batch_id IN (SELECT batch_id FROM unrepeated) OR k.case_id IN (SELECT case_id FROM staged_bad)
+            OR EXISTS (SELECT FROM unrepeated WHERE batch_id IS NULL));
+        UPDATE known k SET (key, activity, time, in_period) = (s.key, s.activity, s.time, true)
+        FROM matches JOIN staged s ON s.key = staged_key WHERE k.key = stored_key""",
+        stored=text_array(pairs["key"].tolist()),
+        staged=text_array(pairs["key_new"].tolist()),
+        share=REPEATED_SHARE,
+    )
+
+
+def _rows_of_lacking(tx: Transaction, table: str, other: str, same_by: Sequence[str]) -> pd.DataFrame:
+    rows = "staged e JOIN lacking USING (case_id)"
+    if table == "events":
+        rows = """lacking l, LATERAL (
+            SELECT * FROM events WHERE process_id = %(process)s AND case_id = l.case_id OFFSET 0) e"""
+    types = {"key": TEXT, "case": TEXT, "activity": TEXT, "time": TIME, "arrival": pa.int64()}
+    return copy_out(
+        tx,
+        f"""SELECT key, r.case_id, activity, time, arrival, {VALUES_OF}::text, o.key IS NOT NULL
+        FROM (SELECT e.* FROM {rows}) r LEFT JOIN (SELECT key FROM {other}) o USING (key)""",
+        types | {"tag": TEXT, "shared": pa.bool_()},
+        by=list(same_by),
+    )
+
+
+def _extent(tx: Transaction) -> Extent:
+    [row] = tx.rows(
+        """SELECT min(time) AS first, max(time) AS last, ARRAY[
+            (SELECT case_id FROM staged ORDER BY arrival LIMIT 1),
+            (SELECT case_id FROM staged ORDER BY arrival DESC LIMIT 1)] AS outer_cases, EXISTS (
+            SELECT FROM known k WHERE NOT EXISTS (SELECT FROM lacking WHERE case_id = k.case_id)
+            GROUP BY case_id HAVING count(*) > 1) AS repeats_a_history
+        FROM staged"""
+    )
+    return Extent(**row)
+
+
+def _find_loose(tx: Transaction) -> bool:
     return bool(
         tx.execute(
-            f"""ANALYZE known; ANALYZE staged (key, {MOMENT});
-            CREATE TEMP TABLE loose ON COMMIT DROP AS
+            f"""CREATE TEMP TABLE loose ON COMMIT DROP AS
             WITH old AS MATERIALIZED (
-                SELECT * FROM known k WHERE NOT EXISTS (SELECT FROM staged WHERE key = k.key)
+                SELECT * FROM known k WHERE in_period AND NOT EXISTS (SELECT FROM staged WHERE key = k.key)
             ), new AS MATERIALIZED (
                 SELECT * FROM staged s WHERE NOT EXISTS (SELECT FROM known WHERE key = s.key)
                     AND ({MOMENT}) IN (SELECT {MOMENT} FROM old)
@@ -94,9 +148,7 @@ def _find_loose(tx: Transaction) -> bool:
             SELECT true AS is_new, key, {MOMENT}, arrival, attributes FROM new UNION ALL
             SELECT false, key, {MOMENT}, arrival, attributes
             FROM (SELECT * FROM old WHERE ({MOMENT}) IN (SELECT {MOMENT} FROM new)) twin, LATERAL (
-                SELECT arrival, attributes FROM events
-                WHERE process_id = %(process)s AND key = twin.key OFFSET 0
-            ) e"""
+                SELECT attributes FROM events WHERE process_id = %(process)s AND key = twin.key OFFSET 0) e"""
         )
     )
 
@@ -107,7 +159,7 @@ def _pair(
     """Pairs, in their order, the loose rows of a moment that agree `by` some attributes, or on all others."""
     likeness = "attributes - %(ignoring)s::text[]"
     if by is not None:
-        likeness = "ARRAY(SELECT attributes ->> name FROM unnest(%(by)s::text[]) name)"
+        likeness = VALUES_OF
     tx.execute(
         f"""ANALYZE loose (key, is_new, {MOMENT});
         WITH ranked AS (
@@ -158,7 +210,7 @@ def _count_repeated(tx: Transaction) -> tuple[int, int]:
 def _repeats_the_store(tx: Transaction) -> bool:
     """Whether the delivery repeats what is stored of its cases and its period. A cut shares one tie."""
     events, ties = _count_repeated(tx)
-    return ties > 1 and events >= REPEATED_SHARE * tx.value("SELECT count(*) FROM known")
+    return ties > 1 and events >= REPEATED_SHARE * tx.value("SELECT count(*) FROM known WHERE in_period")
 
 
 def _pair_repeated(tx: Transaction) -> None:
@@ -180,9 +232,14 @@ def _pair_repeated(tx: Transaction) -> None:
 
 
 def _drop_earlier_values(tx: Transaction) -> None:
-    """A row as it was before a correction, delivered again by itself, is a duplicate."""
+    """A row as it was before a correction is a duplicate, unless it comes beside what replaced it."""
     tx.execute(
-        """DELETE FROM staged WHERE key IN (SELECT l.key FROM loose l, LATERAL (
-            SELECT FROM replaced_events WHERE process_id = %(process)s AND key = l.key LIMIT 1) earlier
-            WHERE is_new)"""
+        """DELETE FROM staged WHERE key IN (
+            SELECT s.key FROM staged s, LATERAL (
+                SELECT arrival FROM replaced_events WHERE process_id = %(process)s AND key = s.key OFFSET 0
+            ) earlier, known k
+            WHERE k.arrival = earlier.arrival AND NOT EXISTS (SELECT FROM known WHERE key = s.key)
+              AND NOT EXISTS (SELECT FROM matches WHERE stored_key = k.key)
+              AND NOT EXISTS (SELECT FROM staged WHERE key = k.key)
+              AND NOT EXISTS (SELECT FROM matches WHERE staged_key = s.key))"""
     )

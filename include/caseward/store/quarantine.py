@@ -30,6 +30,12 @@ def settle(tx: Transaction, keys: Sequence[str]) -> int:
     )
 
 
+def settle_mended(tx: Transaction, keys: Sequence[str]) -> None:
+    """The exported rows that have come back, unless they are as bad as they were."""
+    if keys:
+        settle(tx, list(set(keys) - set(tx.column("SELECT key FROM staged_bad"))))
+
+
 def corrected_in_staged(tx: Transaction, columns: Columns) -> list[str]:
     """The bad rows that the source has put right by itself.
 

@@ -73,8 +73,8 @@ def retract_last_row(tx: Transaction, file: SeenFile, as_of: datetime) -> None:
         SELECT id FROM batches WHERE process_id = %(process)s AND checksum = %(checksum)s))"""
     tx.execute(
         f"""DELETE FROM quarantine WHERE {from_that_row};
-        WITH retracted AS (DELETE FROM events WHERE {from_that_row} RETURNING process_id, case_id)
-        INSERT INTO stale_cases SELECT *, %(as_of)s FROM retracted""",
+        WITH retracted AS (DELETE FROM events WHERE {from_that_row} RETURNING *)
+        INSERT INTO stale_cases SELECT process_id, case_id, %(as_of)s, time FROM retracted""",
         as_of=as_of,
         **asdict(file),
     )

@@ -1,7 +1,7 @@
 """A batch on its way in. It is staged whole, so that it can be stored or held whole."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -15,10 +15,15 @@ from caseward.log.reading import Chunk
 from caseward.log.values import each, rewrite, stored_ids
 from caseward.process.columns import Columns
 from caseward.store.connection import Transaction
-from caseward.store.frames import copy_in
+from caseward.store.frames import copy_in, text_array
 
 CONTENT = "({0}.case_id, {0}.activity, {0}.time, jsonb_strip_nulls({0}.attributes))"
 ROLES = ["case", "activity", "time"]
+# The staged bad rows, less those that came with an earlier batch that was stored all the same.
+UNACCEPTED = """staged_bad s WHERE NOT EXISTS (
+    SELECT FROM quarantine q JOIN batches b ON b.id = q.batch_id
+    WHERE (q.process_id, q.key) = (s.process_id, s.key)
+      AND b.id <> s.batch_id AND b.status = 'stored' OFFSET 0)"""
 QUOTING_ERRORS = (psycopg2.DataError, psycopg2.IntegrityError, pa.ArrowException, ValueError, LookupError)
 
 
@@ -30,8 +35,8 @@ def staging(tx: Transaction) -> Iterator[None]:
         CREATE TEMP TABLE staged (LIKE events INCLUDING DEFAULTS) ON COMMIT DROP;
         CREATE TEMP TABLE staged_bad (LIKE quarantine, fault text) ON COMMIT DROP;
         CREATE TEMP TABLE as_before (
-            case_id text COLLATE "C", activity text, time timestamptz,
-            line bigint, like_batch bigint, cause text) ON COMMIT DROP;
+            case_id text COLLATE "C", activity text, time timestamptz, key uuid,
+            line bigint, like_batch bigint, cause text, is_respelt boolean) ON COMMIT DROP;
         CREATE TEMP TABLE matches (stored_key uuid, staged_key uuid) ON COMMIT DROP"""
     )
     try:
@@ -52,16 +57,44 @@ def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns) -> Non
             key=chunk.keys.array, line=chunk.lines, attributes=_attributes(chunk.events), **owner
         )
         copy_in(tx, "staged", good)
-    if len(chunk.rejected):
-        rows = chunk.rejected["row"]
-        bad = chunk.rejected[["key", "line", "reason", "fault"]].assign(
+    _stage_bad(tx, batch_id, chunk.rejected, columns)
+
+
+def reject(tx: Transaction, batch_id: int, rejected: pd.DataFrame, columns: Columns) -> None:
+    """Rows that were staged as good."""
+    if len(rejected):
+        _stage_bad(tx, batch_id, rejected, columns)
+        tx.execute("DELETE FROM staged WHERE line IN (SELECT line FROM staged_bad)")
+
+
+def _stage_bad(tx: Transaction, batch_id: int, rejected: pd.DataFrame, columns: Columns) -> None:
+    if len(rejected):
+        rows, owner = rejected["row"], {"process_id": tx.state.id, "batch_id": batch_id}
+        bad = rejected[["key", "line", "reason", "fault"]].assign(
             content=list(map(json.dumps, rows)), case_id=_case_ids(rows, columns), **owner
         )
         copy_in(tx, "staged_bad", bad)
 
 
-def stage_as_before(tx: Transaction, moments: pd.DataFrame) -> None:
-    copy_in(tx, "as_before", moments.rename(columns={"case": "case_id"}))
+def has_news(tx: Transaction, lines: Sequence[int]) -> bool:
+    """Whether a row on these lines, or with none given any row, has not been accepted before as it is.
+
+    That nothing at all was delivered is news too.
+    """
+    chosen = "(%(all)s OR line = ANY(%(lines)s::bigint[]))"
+    return tx.value(
+        f"""SELECT EXISTS (
+            SELECT FROM staged s WHERE {chosen} AND NOT EXISTS (
+                SELECT FROM events WHERE process_id = %(process)s AND case_id = s.case_id
+                  AND (activity, time) = (s.activity, s.time) AND attributes @> s.attributes OFFSET 0)
+        ) OR EXISTS (SELECT FROM {UNACCEPTED} AND {chosen}) OR %(all)s AND NOT EXISTS (SELECT FROM staged)""",
+        all=not lines,
+        lines=text_array(list(map(str, lines))),
+    )
+
+
+def stage_as_before(tx: Transaction, rows: pd.DataFrame) -> None:
+    copy_in(tx, "as_before", rows.rename(columns={"case": "case_id"}))
 
 
 def _case_ids(rows: pd.Series, columns: Columns) -> list[str | None]:
@@ -97,13 +130,15 @@ def stage_held(tx: Transaction, batch_id: int) -> None:
 
 
 def reject_clashing_ids(tx: Transaction, columns: Columns) -> int:
-    """Of the staged rows that share an id, keeps the last. Those that differ from it are bad."""
+    """Of a case's staged rows that share an id, keeps the last. Those that differ from it are bad."""
     return tx.execute(
         f"""WITH last AS (
-            SELECT DISTINCT ON (key) * FROM staged
-            WHERE key IN (SELECT key FROM staged GROUP BY key HAVING count(*) > 1) ORDER BY key, arrival DESC
+            SELECT DISTINCT ON (key, case_id) * FROM staged
+            WHERE key IN (SELECT key FROM staged GROUP BY key HAVING count(*) > 1)
+            ORDER BY key, case_id, arrival DESC
         ), earlier AS (
-            DELETE FROM staged USING last WHERE staged.key = last.key AND staged.arrival < last.arrival
+            DELETE FROM staged USING last
+            WHERE (staged.key, staged.case_id) = (last.key, last.case_id) AND staged.arrival < last.arrival
             RETURNING staged.*, last.line AS kept,
                 {CONTENT.format("staged")} <> {CONTENT.format("last")} AS differs
         )
@@ -123,18 +158,13 @@ def quarantine_staged(tx: Transaction) -> int:
         """DELETE FROM staged_bad s WHERE EXISTS (
             SELECT FROM settled_rows WHERE (process_id, key) = (s.process_id, s.key) OFFSET 0);
         INSERT INTO quarantine
-        SELECT process_id, batch_id, key, line, reason, content, case_id FROM staged_bad ON CONFLICT DO NOTHING"""
+        SELECT process_id, batch_id, key, line, reason, content, case_id FROM staged_bad
+        ON CONFLICT DO NOTHING"""
     )
 
 
 def count_unaccepted(tx: Transaction) -> int:
-    """The staged bad rows, less those that came with an earlier batch that was stored all the same."""
-    return tx.value(
-        """SELECT count(*) FROM staged_bad s WHERE NOT EXISTS (
-            SELECT FROM quarantine q JOIN batches b ON b.id = q.batch_id
-            WHERE (q.process_id, q.key) = (s.process_id, s.key)
-              AND b.id <> s.batch_id AND b.status = 'stored' OFFSET 0)"""
-    )
+    return tx.value(f"SELECT count(*) FROM {UNACCEPTED}")
 
 
 def held_batches_within_staged(tx: Transaction, name: str) -> list[int]:
@@ -165,10 +195,10 @@ def correct_from_staged(tx: Transaction, as_of: datetime) -> int:
     A column that the delivery lacks keeps its value.
     """
     return tx.value(
-        f"""WITH matched AS MATERIALIZED (
+        f"""WITH used AS (DELETE FROM matches RETURNING *), matched AS MATERIALIZED (
             SELECT e.old, e.place, s.key, s.case_id, s.activity, s.time, s.batch_id, s.line,
                 (e.old).attributes || s.attributes AS attributes
-            FROM matches JOIN staged s ON s.key = staged_key, LATERAL (
+            FROM used JOIN staged s ON s.key = staged_key, LATERAL (
                 SELECT events AS old, ctid AS place FROM events
                 WHERE process_id = %(process)s AND key = stored_key OFFSET 0) e
         ), changed AS MATERIALIZED (

@@ -31,7 +31,9 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
         try:
             found = _find_sheet(CalamineWorkbook.from_filelike(file), hints)
         except CalamineError as error:
-            raise Unreadable.citing("it is not a workbook that can be read; save it as .xlsx", error) from None
+            raise Unreadable.citing(
+                "it is not a workbook that can be read; save it as .xlsx", error
+            ) from None
     if found is None:
         return
     sheet, header_row = found
