@@ -1,5 +1,7 @@
 """Ordinary mishaps in what is delivered, and in the settings that it is read with."""
 
+from importlib import import_module
+
 import pandas as pd
 import pytest
 
@@ -359,3 +361,20 @@ def test_a_real_header_is_named_and_check_shows_any(feed, caseward, desk):
     assert "did you mean 'case_id'" in caseward("batches")[0]["reason"]
     feed("Ticket,State,When\nA,New,2024-01-01\n")
     assert "its columns are: Ticket, State, When" in caseward("check", desk.folder / "inbox/01.csv", status=2)
+
+
+def test_an_upgrade_takes_quotations_out_of_earlier_messages(feed, caseward, desk):
+    feed("T1,New,2024-01-01\nT2,New,2024-01-01\n")
+    feed(HEADER + "T1,New,soon\n")
+    for number, reason in enumerate(
+        [
+            "00.csv: it has no column 'case'; its columns are: T1, Jane Roe",
+            "1 of 1 rows are bad, such as line 2: 'Jane Roe' in 'time' is not a time from 1901 to 2199",
+        ],
+        1,
+    ):
+        desk.query("UPDATE batches SET reason = %s WHERE id = %s", reason, number)
+        desk.query("UPDATE alerts SET details = jsonb_build_array(%s) WHERE id = %s", reason, number)
+    desk.query(import_module("caseward.store.migrations.versions.0008_expectations").QUOTATIONS)
+    assert "Jane" not in str(desk.everything())
+    assert caseward("batches")[1]["reason"] == "00.csv: it has no column 'case'"

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from caseward.errors import UserError
-from caseward.log.operands import Operands, Table, columns_of, operands
+from caseward.log.operands import MISTYPED, Operands, Table, columns_of, operands
 from caseward.process.expectations import Expectation
 
 LINES_KEPT = 5
@@ -92,28 +92,36 @@ def judge(expectations: Sequence[Expectation], table: Table) -> Iterator[tuple[R
 
 def _validate(expectation: Expectation, given: Operands, result: Result) -> list[int]:
     """Fills in the result."""
-    from great_expectations.expectations.registry import get_expectation_impl
-
-    lines, frame = given.frame.index, given.frame.reset_index(drop=True)
-    with warnings.catch_warnings(action="ignore"):
-        asked = get_expectation_impl(expectation.type)(**given.arguments)
-        found = _batches().get_batch({"dataframe": frame}).validate(asked, result_format="COMPLETE")
+    found = _ask(expectation.type, given.frame, given.arguments)
     if not found.result and not found.success and found.exception_info.get("raised_exception", True):
         result.problem = "its arguments do not suit the values"
         return []
     result.success, facts = bool(found.success), found.result
-    unexpected = set(lines[facts.get("unexpected_index_list") or []])
-    if "unexpected_count" in facts and given.mistyped:
+    unexpected = set(facts.get("unexpected_index_list") or ())
+    if "unexpected_count" in facts and given.frame[MISTYPED].any():
         # The library passes over them as missing, yet a word is not between two numbers.
-        unexpected |= given.mistyped
-        judged = facts["element_count"] - (facts.get("missing_count") or 0) + len(given.mistyped)
-        result.success = 1 - len(unexpected) / judged >= given.arguments.get("mostly", 1)
+        condition = {key: value for key, value in given.arguments.items() if "condition" in key}
+        marks = {"column": MISTYPED, "value_set": [False]} | condition
+        mistyped = _ask("expect_column_values_to_be_in_set", given.frame, marks).result[
+            "unexpected_index_list"
+        ]
+        unexpected.update(mistyped)
+        judged = facts["element_count"] - (facts.get("missing_count") or 0) + len(mistyped)
+        result.success = not unexpected or 1 - len(unexpected) / judged >= given.arguments.get("mostly", 1)
     observed = facts.get("observed_value")
     if any(word in expectation.type for word in TOTALS) and pd.notna(observed) and np.isfinite(observed):
         result.observed = float(observed)
-    ordered = sorted(map(int, unexpected))
+    ordered = given.frame.index[sorted(unexpected)].tolist()
     result.unexpected, result.lines = len(ordered), ordered[:LINES_KEPT]
     return ordered
+
+
+def _ask(name: str, frame: pd.DataFrame, arguments: dict[str, Any]) -> Any:
+    from great_expectations.expectations.registry import get_expectation_impl
+
+    with warnings.catch_warnings(action="ignore"):
+        batch = _batches().get_batch({"dataframe": frame.reset_index(drop=True)})
+        return batch.validate(get_expectation_impl(name)(**arguments), result_format="COMPLETE")
 
 
 @cache

@@ -57,7 +57,7 @@ class Judge:
         """`known` is where earlier deliveries lie, and `now` the time of the run, if this is one."""
         with self._spool:
             today = now.timestamp() / 86_400 if now else None
-            strays, waiting = stray_eras(self._days, self._events, known, today)
+            strays, doubtful = stray_eras(self._days, self._events, known, today)
             strays = [] if self._columns.keep_stray_times else strays
             reasons: dict[int, str] = {}
             if strays:
@@ -69,7 +69,7 @@ class Judge:
             for result, lines in results:
                 if result.action == "quarantine":
                     reasons = dict.fromkeys(lines.tolist(), f"it fails {result.title}") | reasons
-            days = self._days[~within(self._days, strays + waiting)].tolist()
+            days = self._days[~within(self._days, strays + doubtful)].tolist()
             return Verdict(
                 self._rejected(reasons), results, Era(days[0], days[-1] + 1) if len(days) else None
             )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
@@ -16,10 +16,13 @@ from caseward.log.times import read_times, settle_day_first
 from caseward.process.columns import Columns
 from caseward.process.expectations import Expectation
 
+# In another zone, the placeholder 9999-12-31 23:59 would leave the calendar.
+CONVERTIBLE = (pd.Timestamp("0001-01-02"), pd.Timestamp("9999-12-31"))
+MISTYPED = "is mistyped"
 # By words in the name of the type.
 OF_HEADER = "to_exist|table_column"
 AS_WRITTEN = "regex|lengths|strftime|parseable|json"
-AS_NUMBERS = "values_to_be_between|_(min|max|mean|median|stdev|sum)_|quantile|z_scores|outliers"
+AS_NUMBERS = "column_values_to_be_between|_(min|max|mean|median|stdev|sum)_|quantile|z_scores|outliers"
 IN_ORDER = "creasing|greater"
 IN_CONDITION = re.compile(r"""col\("([^"]+)"\)|`([^`]+)`|"[^"]*"|'[^']*'|([^\W\d]\w*)""")
 EQUALS_TEXT = r"""[`")]*\s*([=!]=|in)\s*\[?["']"""
@@ -41,9 +44,8 @@ class Table:
 @dataclass
 class Operands:
     frame: pd.DataFrame
+    """A value that is not the number or the time that it should be is missing, and marked in `MISTYPED`."""
     arguments: dict[str, Any]
-    mistyped: set[int] = field(default_factory=set)
-    """The rows whose value is not the number or the time that it should be. The frame has none there."""
 
 
 def columns_of(expectation: Expectation) -> list[str]:
@@ -66,7 +68,7 @@ def operands(expectation: Expectation, table: Table) -> Operands:
             given[key] = in_frame(given[key]) if key == "column" else [in_frame(str(n)) for n in given[key]]
         return Operands(pd.DataFrame(columns=list(table.header)), given)
 
-    found = Operands(pd.DataFrame(index=table.events.index), given)
+    found = Operands(pd.DataFrame({MISTYPED: False}, table.events.index), given)
     if condition := given.get("row_condition"):
         given.setdefault("condition_parser", "great_expectations" if "col(" in condition else "pandas")
     for word in words_in_condition(expectation):
@@ -77,7 +79,7 @@ def operands(expectation: Expectation, table: Table) -> Operands:
     names = {name: f"operand {number}" for number, name in enumerate(columns_of(expectation))}
     for name, operand in names.items():
         found.frame[operand] = typed = _typed(expectation, table, in_frame(name), given)
-        found.mistyped.update(typed.index[typed.isna() & table.events[in_frame(name)].notna()])
+        found.frame[MISTYPED] |= typed.isna() & table.events[in_frame(name)].notna()
     for key in given.keys() & {"column", "column_A", "column_B", "column_list"}:
         given[key] = list(names.values()) if key == "column_list" else names[str(given[key])]
     return found
@@ -124,7 +126,7 @@ def _times(column: pd.Series, columns: Columns) -> pd.Series:
         with suppress(Unreadable):
             day_first = settle_day_first([texts], day_first)
         utc = read_times(texts, lambda: day_first is not False, columns.time_format).in_utc(columns.timezone)
-        column = pd.Series(utc, column.index).dt.tz_localize("UTC")
+        column = pd.Series(utc, column.index).clip(*CONVERTIBLE).dt.tz_localize("UTC")
     return column.dt.tz_convert(columns.timezone).dt.tz_localize(None)
 
 

@@ -34,7 +34,7 @@ def days_of(times: pd.Series) -> np.ndarray:
 def stray_eras(
     days: np.ndarray, events: Callable[[], pd.DataFrame], known: Sequence[Era], now: float | None
 ) -> tuple[list[Era], list[Era]]:
-    """Those that are stray, and those that only wait: a row ahead of a run is not judged before its time.
+    """Those that are stray, and those that are doubtful: ahead of the run, or not far for such long cases.
 
     `days` are the whole days with an event. `events` gives the cases and times, and is seldom needed.
     """
@@ -49,9 +49,8 @@ def stray_eras(
     main = max(
         range(len(eras)), key=lambda n: (eras[n].stored + rows[n]["time"].nunique(), eras[n].first > YEAR)
     )
-    usual_silence = np.clip(eras[main].last - eras[main].first, SHORTEST_SILENCE, YEAR)
     strays: list[Era] = []
-    waiting: list[Era] = []
+    doubtful: list[Era] = []
     for outwards in (range(main - 1, -1, -1), range(main + 1, len(eras))):
         nearest = eras[main]
         for index in outwards:
@@ -61,11 +60,20 @@ def stray_eras(
             moving = (rows[index].groupby("case")["time"].nunique() > 1).sum()
             is_slight = era.stored < 2 and weights[index] <= share * weights[main] and moving < fewest
             is_present = now is not None and era.first <= now <= era.last + RECENT
-            if gap <= usual_silence or not is_slight or is_present:
+            if is_present or not is_slight:
                 nearest = era
+            elif gap <= _patience(frame[~within(times, [era])]) or (now is not None and era.first > now):
+                doubtful.append(nearest := era)
             else:
-                (waiting if now is not None and era.first > now else strays).append(era)
-    return strays, waiting
+                strays.append(era)
+    return strays, doubtful
+
+
+def _patience(events: pd.DataFrame) -> float:
+    """Where cases take years, the last steps of a few of them may truly come long after all else."""
+    times = events.groupby("case")["time"]
+    durations = (times.max() - times.min()) / pd.Timedelta(days=1)
+    return min(4 * durations[durations > 0].quantile(0.75), 2 * YEAR) if durations.any() else 0
 
 
 def within(days: np.ndarray, eras: Sequence[Era]) -> np.ndarray:

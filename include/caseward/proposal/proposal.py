@@ -70,7 +70,7 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
         reading["day_first"] = has_day_first(path, columns)
 
     history = History.of(events, events["time"].max(), None)
-    settings = {"name": name, "source": {"files": f"{inbox}/*"}, "columns": reading}
+    settings: dict[str, Any] = {"name": name, "source": {"files": f"{inbox}/*"}, "columns": reading}
     settings["complete"] = complete = propose_completion(history)
     history = History(history.events, history.as_of, Complete.model_validate(complete))
     question = propose_question(history, settings)

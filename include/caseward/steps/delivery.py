@@ -180,15 +180,12 @@ def _store(
 def _match(tx: Transaction, columns: Columns, batch: Batch, same_by: Sequence[str] | None) -> None:
     """Finds the stored event, if any, that each staged row is."""
     if not columns.id:
-        return matching.match_by_content(tx, same_by)
-    attribute = columns.in_frame(columns.id)
-    batch.reuses_ids = batch.reuses_ids or batches.has_reused_ids(tx, columns.id) or ids.are_reused(tx)
-    if batch.reuses_ids:
-        return ids.match_within_cases(tx, attribute, same_by)
-    matching.match_by_id(tx)
-    if batches.had_another_id(tx, columns.id):
-        matching.match_by_content(tx, same_by, new_id=attribute)
-    return None
+        matching.match_by_content(tx, same_by)
+    elif batch.reuses_ids or batches.has_reused_ids(tx, columns.id) or not ids.match_unless_reused(tx):
+        batch.reuses_ids = True
+        ids.match_within_cases(tx, columns.in_frame(columns.id), same_by)
+    elif batches.had_another_id(tx, columns.id):
+        matching.match_by_content(tx, same_by, new_id=columns.in_frame(columns.id))
 
 
 def _unreadable(batch: Batch, error: UserError) -> Batch:

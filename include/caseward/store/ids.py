@@ -23,8 +23,8 @@ def separate_cases(tx: Transaction) -> bool:
     )
 
 
-def are_reused(tx: Transaction) -> bool:
-    """Whether the staged ids are a new numbering, and no references to the events that have them.
+def match_unless_reused(tx: Transaction) -> bool:
+    """Matches each changed row with the event of its id. False if the ids are a new numbering instead.
 
     A correction resembles its event. Numbering that restarts puts each id on the same line again, so on
     that line it takes a closer resemblance. Strangers show a new numbering if they outnumber the rows that
@@ -35,19 +35,24 @@ def are_reused(tx: Transaction) -> bool:
             """WITH met AS MATERIALIZED (
                 SELECT s.key, s.case_id, s.activity, s.time, e.batch_id,
                     (s.case_id, s.activity, s.time) = (e.case_id, e.activity, e.time) AS repeats,
+                    e.attributes @> s.attributes AS same_values,
                     NOT CASE WHEN s.case_id = e.case_id
                         THEN s.activity = e.activity OR s.time = e.time OR s.line <> e.line
                         ELSE s.activity = e.activity AND s.time = e.time AND s.line <> e.line END AS stranger
                 FROM staged s, LATERAL (
                     SELECT * FROM events WHERE process_id = %(process)s AND key = s.key OFFSET 0) e
-            )
-            SELECT EXISTS (
-                SELECT FROM met GROUP BY batch_id HAVING sum(stranger::integer) > sum(repeats::integer)
-            ) OR EXISTS (
-                SELECT FROM met m, LATERAL (
-                    SELECT key FROM events WHERE process_id = %(process)s AND case_id = m.case_id
-                      AND (activity, time) = (m.activity, m.time) OFFSET 0) e
-                WHERE stranger AND NOT EXISTS (SELECT FROM met WHERE repeats AND key = e.key))"""
+            ), verdict AS MATERIALIZED (
+                SELECT NOT EXISTS (
+                    SELECT FROM met GROUP BY batch_id HAVING sum(stranger::integer) > sum(repeats::integer)
+                ) AND NOT EXISTS (
+                    SELECT FROM met m, LATERAL (
+                        SELECT key FROM events WHERE process_id = %(process)s AND case_id = m.case_id
+                          AND (activity, time) = (m.activity, m.time) OFFSET 0) e
+                    WHERE stranger AND NOT EXISTS (SELECT FROM met WHERE repeats AND key = e.key)) AS trusted
+            ), matched AS (
+                INSERT INTO matches SELECT key, key FROM met
+                WHERE (SELECT trusted FROM verdict) AND NOT (repeats AND same_values)
+            ) SELECT trusted FROM verdict"""
         )
 
 
@@ -84,7 +89,7 @@ def match_within_cases(tx: Transaction, attribute: str, same_by: Sequence[str] |
     tx.execute(
         """WITH found AS (DELETE FROM matches RETURNING *)
         UPDATE staged SET key = stored_key, attributes = attributes - %(id)s
-        FROM found WHERE key = staged_key""",
+        FROM found WHERE key = staged_key;
+        INSERT INTO matches SELECT key, key FROM staged""",
         id=attribute,
     )
-    matching.match_by_id(tx)

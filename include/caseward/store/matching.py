@@ -20,10 +20,6 @@ REPEATED_SHARE = 0.9
 VALUES_OF = "ARRAY(SELECT attributes ->> name FROM unnest(%(by)s::text[]) name)"
 
 
-def match_by_id(tx: Transaction) -> None:
-    tx.execute("INSERT INTO matches SELECT key, key FROM staged")
-
-
 def match_by_content(
     tx: Transaction, same_by: Sequence[str] | None, new_id: str | None = None, ignoring: Sequence[str] = ()
 ) -> None:
@@ -74,16 +70,13 @@ def _find_known(tx: Transaction) -> bool:
 
 def _pair_across_moments(tx: Transaction, same_by: Sequence[str]) -> None:
     """Pairs the events whose time or activity is corrected. From here on they count as repeated."""
-    if not tx.row("SELECT 1 FROM known WHERE in_period LIMIT 1") or not tx.execute(
-        f"""CREATE TEMP TABLE lacking ON COMMIT DROP AS SELECT DISTINCT case_id FROM (
-            SELECT {MOMENT} FROM known EXCEPT ALL SELECT {MOMENT} FROM staged) missing"""
-    ):
+    if not _find_lacking(tx):
         return
-    pairs = find_corrections(
-        _rows_of_lacking(tx, "events", "staged", same_by),
-        _rows_of_lacking(tx, "staged", "known", same_by),
-        _extent(tx),
-    )
+    events = """lacking l CROSS JOIN LATERAL (
+        SELECT * FROM events WHERE process_id = %(process)s AND case_id = l.case_id OFFSET 0) e"""
+    stored = _rows_of_lacking(tx, events, "staged", same_by)
+    delivered = _rows_of_lacking(tx, "staged e JOIN lacking USING (case_id)", "known", same_by)
+    pairs = find_corrections(stored, delivered, _extent(tx))
     if pairs.empty:
         return
     # What came in a batch that the delivery does not repeat may be another source's. And a bad row may be
@@ -108,16 +101,25 @@ def _pair_across_moments(tx: Transaction, same_by: Sequence[str]) -> None:
     )
 
 
-def _rows_of_lacking(tx: Transaction, table: str, other: str, same_by: Sequence[str]) -> pd.DataFrame:
-    rows = "staged e JOIN lacking USING (case_id)"
-    if table == "events":
-        rows = """lacking l, LATERAL (
-            SELECT * FROM events WHERE process_id = %(process)s AND case_id = l.case_id OFFSET 0) e"""
+def _find_lacking(tx: Transaction) -> bool:
+    """Finds the cases that lack a stored event. Returns False if a window explains them all."""
+    return bool(tx.row("SELECT 1 FROM known WHERE in_period LIMIT 1")) and tx.value(
+        f"""CREATE TEMP TABLE lacking ON COMMIT DROP AS
+        SELECT case_id, bool_or(in_period) AS in_period FROM (
+            SELECT {MOMENT}, in_period FROM known EXCEPT ALL SELECT {MOMENT}, true FROM staged) missing
+        GROUP BY case_id;
+        SELECT bool_or(in_period) OR bool_and(delivered >= stored) FROM lacking
+        JOIN (SELECT case_id, count(*) AS stored FROM known GROUP BY 1) k USING (case_id)
+        JOIN (SELECT case_id, count(*) AS delivered FROM staged GROUP BY 1) s USING (case_id)"""
+    )
+
+
+def _rows_of_lacking(tx: Transaction, rows: str, other: str, same_by: Sequence[str]) -> pd.DataFrame:
     types = {"key": TEXT, "case": TEXT, "activity": TEXT, "time": TIME, "arrival": pa.int64()}
     return copy_out(
         tx,
-        f"""SELECT key, r.case_id, activity, time, arrival, {VALUES_OF}::text, o.key IS NOT NULL
-        FROM (SELECT e.* FROM {rows}) r LEFT JOIN (SELECT key FROM {other}) o USING (key)""",
+        f"""SELECT key, e.case_id, activity, time, arrival, {VALUES_OF}::text, o.key IS NOT NULL
+        FROM {rows} LEFT JOIN (SELECT key FROM {other}) o USING (key)""",
         types | {"tag": TEXT, "shared": pa.bool_()},
         by=list(same_by),
     )
