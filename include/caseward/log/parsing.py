@@ -1,7 +1,7 @@
 """From raw rows, whatever their source, to events."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -9,11 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from caseward.errors import UserError
-from caseward.log import identity, validation, values
-from caseward.log.measures import is_blank, measure, reason
-from caseward.log.naming import by_frame_name, originals_of, refuse_absent
-from caseward.log.raw import RawRows, Unreadable
+from caseward.log import identity, values
+from caseward.log.measures import BOUNDS, is_blank, out_of_bounds, reason
+from caseward.log.naming import by_frame_name, originals_of, refuse_absent_roles
+from caseward.log.raw import RawRows, Unreadable, UnreadableSource
 from caseward.log.times import read_times, settle_day_first, typed_times, with_clocks
 from caseward.process.columns import Columns
 
@@ -27,13 +26,17 @@ class Chunk:
     lines: np.ndarray
     """Per good row, its line in the file, or its number where the format has no lines."""
     rejected: pd.DataFrame
-    """Per bad row: `line`, `reason`, `row` (its text under the source's header) and `key`."""
+    """The bad rows, as `rejected_rows` gives them."""
     rows: RawRows
     """All of them, as the source gave them."""
     mends: tuple[str, ...] = ()
     """The keys of the quarantined rows that these rows were exported as."""
     day_first: bool | None = None
     """The order of day and month, if dates have settled it and no setting."""
+
+    def keeping(self, which: np.ndarray) -> "Chunk":
+        """With only some of its good rows."""
+        return replace(self, events=self.events[which], keys=self.keys[which], lines=self.lines[which])
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Parser:
         self._id = columns.in_frame(columns.id) if columns.id else None
 
     def chunk(self, rows: RawRows) -> Chunk:
-        parsed = self._parse(rows, None, validation.great_expectations_validator)
+        parsed = self._parse(rows, None)
         events = self._events(parsed)
         if self._id:
             keys = identity.keys_of_ids(self._id, events[self._id])
@@ -81,41 +84,34 @@ class Parser:
         rejected = self._rejected(rows, parsed.bad)
         return Chunk(frame, keys.to_pandas(), lines, rejected, rows, day_first=self.settled_order)
 
-    def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, int]:
-        """The cheap way: the good rows with these attributes and no keys, and the count of bad rows."""
-        parsed = self._parse(rows, only, validation.plain_validator)
-        return pa.table(self._events(parsed)), len(parsed.bad)
+    def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, np.ndarray, int]:
+        """The cheap way: good rows with these attributes and no keys, their lines, and the bad count."""
+        parsed = self._parse(rows, only)
+        return pa.table(self._events(parsed)), rows.lines[parsed.good], len(parsed.bad)
 
-    def moments(self, rows: RawRows) -> pd.DataFrame:
-        """The case, activity, time and line of each good row."""
-        parsed = self._parse(rows, (), validation.plain_validator)
-        moments = self._events(parsed).select(["case", "activity", "time"])
-        return moments.to_pandas(use_threads=False).assign(line=rows.lines[parsed.good])
-
-    def _parse(self, rows: RawRows, only: Collection[str] | None, validate: validation.Validator) -> Parsed:
+    def _parse(self, rows: RawRows, only: Collection[str] | None) -> Parsed:
         roles = [self.columns.in_frame(name) for name in self.columns.roles.values()]
         try:
             table = by_frame_name(rows.table, self.columns)
             if not self.header and not is_blank(rows.table).all():
-                refuse_absent(self.columns.roles.values(), rows.table.schema.names, self.columns)
+                refuse_absent_roles(rows.table.schema.names, self.columns)
             if self.header or set(roles) <= set(table):
                 self.header |= dict.fromkeys(rows.table.schema.names)
             table = dict.fromkeys(roles, pa.chunked_array([pa.nulls(len(rows.lines), pa.string())])) | table
             time = self._times(table.pop("time").combine_chunks(), table)
         except Unreadable as error:
-            raise UserError(f"{self.source}: {error}") from None
+            raise UnreadableSource(self.source, error) from None
         texts = {
             name: values.distinct_texts(column.combine_chunks(), self.columns)
             for name, column in table.items()
             if only is None or name in only or name in roles
         }
-        measures = measure(texts, time, rows.malformed, self._id)
+        failures = out_of_bounds(texts, time, rows.malformed, self._id)
         good = np.ones(len(time), bool)
         timeless = np.flatnonzero(np.isnat(time))
         good[timeless[is_blank(rows.table.take(timeless))]] = False
-        failures = validate(measures) if good.any() else {}
         bad: dict[int, str] = {}
-        for name in filter(failures.__contains__, reversed(validation.BOUNDS)):
+        for name in filter(failures.__contains__, reversed(BOUNDS)):
             bad |= dict.fromkeys(np.flatnonzero(failures[name] & good).tolist(), name)
         good[list(bad)] = False
         if not good.all():
@@ -156,16 +152,21 @@ class Parser:
         return pa.record_batch(events)
 
     def _rejected(self, rows: RawRows, bad: dict[int, str]) -> pd.DataFrame:
-        indices = np.array(list(bad), np.int64)
-        originals = originals_of(rows.table.take(indices))
-        reasons = [
-            rows.malformed.get(index) or reason(failed, row, self.columns)
-            for (index, failed), row in zip(bad.items(), originals, strict=True)
-        ]
-        keys = (
-            self._keys.of(pa.array(map(identity.rejected_text, originals), pa.string())).to_pandas()
-            if bad
-            else []
+        originals = originals_of(rows.table.take(np.array(list(bad), np.int64)))
+        reasons, faults = (
+            [
+                rows.malformed.get(index) or reason(failed, row, self.columns, quoting)
+                for (index, failed), row in zip(bad.items(), originals, strict=True)
+            ]
+            for quoting in (True, False)
         )
-        rejected = {"line": rows.lines[indices], "reason": reasons, "row": originals, "key": keys}
-        return pd.DataFrame(rejected).astype({"line": "int64", "reason": "str", "row": object, "key": "str"})
+        return rejected_rows(rows.lines[list(bad)], originals, reasons, faults, self._keys)
+
+
+def rejected_rows(
+    lines: np.ndarray, rows: list[dict[str, str]], reasons: list[str], faults: list[str], keys: identity.Keys
+) -> pd.DataFrame:
+    """A `row` is its text under the source's header. A `fault` is its `reason`, less any quotation."""
+    own_keys = keys.of(pa.array(map(identity.rejected_text, rows), pa.string())).to_pandas() if rows else []
+    rejected = pd.DataFrame({"line": lines, "reason": reasons, "fault": faults, "row": rows, "key": own_keys})
+    return rejected.astype({"line": "int64", "reason": "str", "fault": "str", "row": object, "key": "str"})

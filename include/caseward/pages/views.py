@@ -77,9 +77,10 @@ def quality(visit: Reader, batch: int | None = None, page: PageNumber = 1) -> Re
         total, rows = recent.bad_rows(tx, batch, PAGE, (page - 1) * PAGE)
         return visit.page(
             "quality",
-            refused=recent.refused_batches(tx, PAGE),
+            refused=batches.list_refused(tx, PAGE),
             batches=batches.list_batches(tx, PAGE),
             batch=batch,
+            judged=batches.latest_judged(tx, batch),
             rows=rows,
             paging=Paging(page, total, {"batch": batch} if batch else {}),
         )
