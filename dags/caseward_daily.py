@@ -43,7 +43,7 @@ def daily_dag(process: Process) -> None:
     def daily() -> None:
         @task
         def ingest_and_validate() -> dict[str, Any]:
-            """Reads new files or rows, validates them with Great Expectations, and stores them.
+            """Reads new files or rows, checks their form and the process's `expectations`, and stores them.
 
             Bad rows and bad files do not fail it: see `caseward quarantine` and `caseward batches`.
             A failure means that the source or the database could not be reached.

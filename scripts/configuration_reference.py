@@ -17,9 +17,8 @@ A process file is YAML, and its paths are relative to it. An unknown key is an e
 nearest one. A span is written `30s`, `90m`, `12h`, `7d` or `2w`. A file may have up to 1 MB, 50 levels of \
 nesting and 100,000 values.
 
-Changing `predict` or `complete` asks a new question: the next run works out every outcome again and trains \
-a first model. Changes to `features`, `model` and `update` take effect at the next retraining. Changes to \
-`columns` apply to new and held files; stored events stay as they were read.
+See what follows from an edit of [`predict`, `features` or `model`](retraining.md#after-an-edit-of-the-process-file), \
+and of [`columns`](sources.md).
 
 | Variable | Default |
 |---|---|

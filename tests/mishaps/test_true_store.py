@@ -51,6 +51,7 @@ def test_an_id_that_is_used_again_is_a_new_case_and_a_reopened_one_is_not(casewa
     rows = desk.query("SELECT case_id, events FROM report_cases WHERE case_id ~ '^T1( |$)' ORDER BY 1")
     assert rows == [("T1", 2), ("T1 (earlier 1)", 3)]
     assert caseward("status")["events"] == desk.query("SELECT count(*) FROM report_events")[0][0]
+    assert caseward("forget", "T1")["events"] == 5 and "T1 (" not in str(desk.everything())
 
 
 @pytest.mark.parametrize("first_day", [2, 30])

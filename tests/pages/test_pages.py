@@ -17,6 +17,7 @@ from caseward.store.identifications import latest_ranking
 from tests.builders import day
 from tests.desk import LEARNING, tickets
 from tests.pages.conftest import FORMULA, MARKUP, RUSH, SETTINGS
+from tests.tickets import Feed, simulate
 
 PAGES = ["", "tickets", "tickets/cases", "tickets/models", "tickets/quality"]
 
@@ -236,3 +237,20 @@ def test_a_mistyped_address_is_explained(busy_desk, visitor, path, status):
 def test_a_database_that_is_down_is_named(desk, visitor):
     desk.url = f"postgresql:///none?host={desk.folder}"
     assert "The database does not answer" in visitor(desk).text("", 503)
+
+
+def test_a_break_is_accepted_and_a_candidate_promoted(caseward, desk, visitor):
+    log = simulate(60)
+    log.loc[log["start"] > 40, "kind"] = None
+    feed = Feed(caseward, desk, log)
+    feed.run(40)
+    feed.run(50)
+    operator = visitor(desk)
+    assert "kind has turned empty" in operator.text("tickets/quality")
+    assert "kind has turned empty" in operator.text(f"tickets/incidents/{caseward('incidents')[0]['id']}")
+    assert "Accepted by operator" in operator.submit("tickets/breaks/1/accept").text
+
+    caseward("retrain", "--strategy", "non_cumulative", "--window", 2)
+    desk.query("UPDATE versions SET verdict = 'candidate' WHERE version = 2")
+    assert "Promote version 2" in operator.text("tickets/models?version=2")
+    assert "Version 2 is live" in operator.submit("tickets/promote", version=2).text

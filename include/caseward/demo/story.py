@@ -15,7 +15,7 @@ from caseward.steps.run import run_day
 from caseward.store import outbox, responses, retrainings
 from caseward.store.connection import Store
 
-PRELOAD = ("caseward.steps.run", "caseward.steps.ingest", "great_expectations")
+PRELOAD = ("caseward.steps.run", "caseward.steps.ingest")
 """Tasks are forked from the scheduler, so what it has imported costs them nothing."""
 DAY = timedelta(days=1)
 Say = Callable[[str], None]

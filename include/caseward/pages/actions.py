@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from starlette.background import BackgroundTask
 
 from caseward.pages.visit import Editor, ProcessVisit
-from caseward.steps import delivery, deployments, incidents, responding
+from caseward.steps import cases, delivery, deployments, incidents, responding
 
 # A form names its version, so that sending it twice does not go back two.
 Version = Annotated[int, Form()]
@@ -49,6 +49,13 @@ def release(visit: Editor, number: int) -> Response:
     with visit.host.open_store() as store:
         delivery.release(store, visit.process, number, visit.user.get_name())
     return _back(visit, "quality", "release")
+
+
+@router.post("/{name}/breaks/{number}/accept")
+def accept(visit: Editor, number: int) -> Response:
+    with visit.host.open_store() as store:
+        cases.accept_break(store, visit.process, number, visit.user.get_name(), datetime.now(UTC))
+    return _back(visit, "quality", "accept")
 
 
 @router.post("/{name}/incidents/{number}/acknowledge")

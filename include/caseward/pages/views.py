@@ -9,9 +9,10 @@ from caseward.learning.metrics import HEADLINE
 from caseward.pages import charts
 from caseward.pages.paging import PAGE, PageNumber, Paging
 from caseward.pages.visit import LoggedIn, Reader, page
+from caseward.steps.breaks import cure
 from caseward.steps.health import LEVELS, health
 from caseward.steps.status import forecast
-from caseward.store import accuracy_series, batches, checks, incidents, recent, registry
+from caseward.store import accuracy_series, batches, checks, feed, incidents, recent, registry
 from caseward.store.connection import Transaction
 
 CHARTED = timedelta(days=365)
@@ -80,6 +81,7 @@ def quality(visit: Reader, batch: int | None = None, page: PageNumber = 1) -> Re
             refused=batches.list_refused(tx, PAGE),
             batches=batches.list_batches(tx, PAGE),
             batch=batch,
+            breaks=[(each, cure(visit.process, each)) for each in feed.list_breaks(tx)[:PAGE]],
             judged=batches.latest_judged(tx, batch),
             rows=rows,
             paging=Paging(page, total, {"batch": batch} if batch else {}),

@@ -1,5 +1,8 @@
 """Forgetting a case on request."""
 
+from collections import Counter
+
+from caseward.cases.history import EARLIER_CASE
 from caseward.errors import UserError
 from caseward.log.values import stored_ids
 from caseward.process import Process
@@ -13,7 +16,10 @@ def forget(store: Store, process: Process, case: str) -> dict[str, int]:
     if case_id is None:
         raise UserError(f"'{case}' is not a case id; give one as the log writes it")
     with store.changing(process.name) as tx:
+        case_id = EARLIER_CASE.sub("", case_id)
         erasure.keep_out(tx, case_id)
-        erased = erasure.erase(tx, case_id)
+        erased: Counter[str] = Counter()
+        for namesake in (case_id, *erasure.earlier_cases(tx, case_id)):
+            erased.update(erasure.erase(tx, namesake))
         cases.save_state(tx)
-        return erased
+        return dict(erased)

@@ -6,7 +6,7 @@ from caseward.store import quarantine
 from caseward.store.connection import Transaction
 
 DIGEST = "sha256(convert_to(salt || {}, 'UTF8'))"
-SELECTIONS = ("chosen", "held_out", "unseen")
+SELECTIONS = ("chosen", "held_out", "unseen", "stand_ins")
 
 
 def keep_out(tx: Transaction, case_id: str) -> None:
@@ -31,6 +31,14 @@ def drop_forgotten_from_staged(tx: Transaction) -> int:
             WHERE {digest} IN (SELECT unnest(digests) FROM forgotten WHERE process_id = %(process)s)"""
         )
         for table in ("staged", "staged_bad")
+    )
+
+
+def earlier_cases(tx: Transaction, case_id: str) -> list[str]:
+    """Those that had the same id, and share its events' rows."""
+    return tx.column(
+        "SELECT case_id FROM cases WHERE process_id = %(process)s AND starts_with(case_id, %(start)s)",
+        start=f"{case_id} (earlier ",
     )
 
 
@@ -90,7 +98,9 @@ def _broken_rows_that_name(tx: Transaction, case_id: str) -> list[str]:
 
 
 def _erase_from_selections(tx: Transaction, case_id: str) -> None:
-    lists = ", ".join(f"'{name}', (selection -> '{name}') - %(case)s::text" for name in SELECTIONS)
+    lists = ", ".join(
+        f"'{name}', coalesce(selection -> '{name}', '[]') - %(case)s::text" for name in SELECTIONS
+    )
     tx.execute(
         f"""UPDATE retrainings SET selection = selection || jsonb_build_object({lists})
         WHERE process_id = %(process)s AND selection <> '{{}}'""",

@@ -22,7 +22,7 @@ def text_array(texts: Sequence[str]) -> str:
 
 
 def copy_in(tx: Transaction, table: str, frame: pd.DataFrame) -> None:
-    arrow = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    arrow = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).combine_chunks()
     # Arrow writes a time with a zone far more slowly, and the transaction's zone is UTC.
     zoneless = [
         field.with_type(pa.timestamp("us")) if field.type == TIME else field for field in arrow.schema

@@ -6,7 +6,7 @@ from caseward.errors import Unreachable, UserError
 
 # SQLSTATE classes: connection, resources, locks, shutdown, disk, cancelled, time-out, damage.
 PASSING = ("08", "53", "55", "57", "58", "70", "HY", "XX")
-TRANSACTION_ROLLBACK = "40"
+TRANSACTION_ROLLBACK, DATA_EXCEPTION = "40", "22"
 
 
 class RolledBack(Unreachable):
@@ -19,6 +19,8 @@ def explained(error: SQLAlchemyError, problem: str) -> UserError:
     state = _sqlstate(cause)
     if state.startswith(TRANSACTION_ROLLBACK):
         return RolledBack(f"source.sql: the database undid the reading; run it again: {problem}")
+    if state.startswith(DATA_EXCEPTION):  # The database's own words would quote the value.
+        problem = f"a value does not suit the query (SQLSTATE {state})"
     if state:
         is_mistake = not state.startswith(PASSING)
     else:
