@@ -30,21 +30,21 @@ class Python:
     """The steps, in a program that has imported them."""
 
     def day(self, place: Workplace, as_of: str) -> None:
+        from caseward.db.connection import Store
+        from caseward.engine.day import run_day
+        from caseward.events.sources import ingest
         from caseward.process import load_process
-        from caseward.steps.ingest import ingest
-        from caseward.steps.run import run_day
-        from caseward.store.connection import Store
 
         process, time = load_process(place.file), datetime.fromisoformat(as_of)
         with Store(place.url) as store:
             ingest(store, process, time)
-            run_day(store, process, time, None)
+            run_day(store, process, time)
 
     def retraining(self, place: Workplace) -> None:
+        from caseward.db.connection import Store
+        from caseward.engine.day import retrain
+        from caseward.engine.decision import request_by_hand
         from caseward.process import load_process
-        from caseward.steps.retraining import request_by_hand
-        from caseward.steps.run import retrain
-        from caseward.store.connection import Store
 
         process = load_process(place.file)
         with Store(place.url) as store:
@@ -63,8 +63,8 @@ class DAG:
     """From the request to the end of the run, under a scheduler like that of `caseward demo`."""
 
     def __init__(self, place: Workplace) -> None:
-        from caseward.demo.local_airflow import LocalAirflow
-        from caseward.demo.story import PRELOAD
+        from caseward.apps.demo.local_airflow import LocalAirflow
+        from caseward.apps.demo.story import PRELOAD
 
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]

@@ -15,8 +15,8 @@ import sys
 from datetime import datetime
 from pathlib import Path
 from caseward.process import load_process
-from caseward.steps.ingest import ingest
-from caseward.store.connection import Store
+from caseward.events.sources import ingest
+from caseward.db.connection import Store
 with Store() as store:
     [batch] = ingest(store, load_process(Path(sys.argv[1])), datetime.fromisoformat(sys.argv[2]))
 assert batch.stored, batch

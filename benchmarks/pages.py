@@ -16,13 +16,13 @@ from pathlib import Path
 import psutil
 import yaml
 
-from caseward.demo.local_airflow import LocalAirflow
-from caseward.demo.service_desk import simulate
+from caseward.apps.demo.local_airflow import LocalAirflow
+from caseward.apps.demo.service_desk import simulate
+from caseward.db.connection import Store
+from caseward.db.embedded import Cluster
+from caseward.engine.day import run_day
+from caseward.events.sources import ingest
 from caseward.process import load_process
-from caseward.steps.ingest import ingest
-from caseward.steps.run import run_day
-from caseward.store.connection import Store
-from caseward.store.embedded import Cluster
 
 ROOT = Path(__file__).parents[1]
 NOW, DAY = datetime(2026, 6, 30, tzinfo=UTC), timedelta(days=1)
@@ -43,22 +43,22 @@ PAGES = {
 # The latest cases are the open ones.
 FILL = """
 INSERT INTO cases
-SELECT %(process)s, 'L' || n, began, began + interval '1 hour', 'In Progress', %(events_each)s, ended, ended,
+SELECT %(target)s, 'L' || n, began, began + interval '1 hour', 'In Progress', %(events_each)s, ended, ended,
     CASE WHEN ended IS NOT NULL THEN random() < 0.3 END
 FROM generate_series(%(cases)s, 1, -1) n,
     LATERAL (SELECT %(now)s - interval '1 hour' - n * interval '1 day' * %(days)s / %(cases)s) b (began),
     LATERAL (SELECT CASE WHEN n > %(open)s THEN began + interval '1 hour' END) e (ended);
 
 INSERT INTO events (time, batch_id, line, process_id, key, case_id, activity, attributes)
-SELECT started_at + step * interval '6 minutes', 1, step, process_id,
+SELECT started_at + step * interval '6 minutes', 1, step, %(process)s,
     lpad(substr(case_id, 2) || lpad(step::text, 2, '0'), 32, '0')::uuid, case_id, 'In Progress',
     '{"team": "network", "priority": "low"}'
 FROM cases, generate_series(1, %(events_each)s) step WHERE case_id LIKE 'L%%';
 
 WITH made AS (
-    INSERT INTO scorings (process_id, as_of, revision, question, version)
-    SELECT id, clock - back * interval '1 day', revision, question, (SELECT max(version) FROM deployments)
-    FROM processes, generate_series(%(scorings)s - 1, 0, -1) back ORDER BY back DESC RETURNING id
+    INSERT INTO scorings (target_id, as_of, revision, fingerprint, version)
+    SELECT id, clock - back * interval '1 day', 0, fingerprint, (SELECT max(version) FROM deployments)
+    FROM targets, generate_series(%(scorings)s - 1, 0, -1) back ORDER BY back DESC RETURNING id
 )
 INSERT INTO predictions (scoring_id, value, position, certain, case_id, predicted, reasons)
 SELECT id, value, 9, false, 'L' || n, to_jsonb(value > 0.7), jsonb_build_array(
@@ -89,8 +89,8 @@ def fill(store: Store, folder: Path) -> None:
     simulate(NOW - 120 * DAY, NOW, NOW - 20 * DAY).to_csv(folder / "inbox/log.csv", index=False)
     ingest(store, process, NOW - 120 * DAY)
     for weeks in range(10, -1, -1):
-        run_day(store, process, NOW - 7 * weeks * DAY, webhook_url=None)
-    with store.changing(process.name) as tx:
+        run_day(store, process, NOW - 7 * weeks * DAY)
+    with store.changing(process.name, process.target) as tx:
         tx.execute(FILL, now=NOW, **SIZES)
 
 

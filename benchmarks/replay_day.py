@@ -7,11 +7,10 @@ from statistics import median
 
 from workplace import Workplace, end_of, print_heading, print_row, scratch_cluster, write_steady_log
 
-from caseward.cli.importing import start_lightly
+from caseward.db.connection import Store
+from caseward.engine.day import run_day
+from caseward.engine.replay import prepare_replay
 from caseward.process import load_process
-from caseward.steps.replay import prepare_replay
-from caseward.steps.run import run_day
-from caseward.store.connection import Store
 
 DAYS, FIRST_RUN, QUIET_DAYS = 500, 120, 30
 # The default decay keeps nine members, and no ensemble has more than twelve.
@@ -38,15 +37,14 @@ def time_full_ensembles(place: Workplace, log: Path) -> None:
         for members, decay in DECAY_BY_MEMBERS.items():
             while place.value(MEMBERS) != members:
                 day += 21
-                run_day(store, process.updated_by(decay=decay, **GROWING), times[day], None)
+                run_day(store, process.updated_by(decay=decay, **GROWING), times[day])
             quiet, day = times[day + 1 : day + 1 + QUIET_DAYS], day + QUIET_DAYS
-            seconds = [place.seconds(partial(run_day, store, process, time, None)) for time in quiet]
+            seconds = [place.seconds(partial(run_day, store, process, time)) for time in quiet]
             medians = (f"{median(each):.3f}" for each in zip(*seconds, strict=True))
             print_row(f"Its steps, median of {QUIET_DAYS}", place.value(MEMBERS), *medians)
 
 
 def main() -> None:
-    start_lightly()
     print_heading("Days", "Members", "Wall s", "CPU s")
     with scratch_cluster() as cluster:
         log = write_steady_log(cluster.home / "steady.csv", DAYS, 30)

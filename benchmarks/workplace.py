@@ -18,8 +18,8 @@ import psutil
 import psycopg2
 import yaml
 
-from caseward.store.connection import Store
-from caseward.store.embedded import Cluster
+from caseward.db.connection import Store
+from caseward.db.embedded import Cluster
 
 ROOT = Path(__file__).parents[1]
 CASEWARD = Path(sys.executable).with_name("caseward")

@@ -5,7 +5,7 @@ from typing import Any
 from airflow.sdk import Param, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
-from caseward.orchestration import (
+from caseward.apps.airflow.tasks import (
     dag_settings,
     response_due,
     retraining_due,
@@ -48,7 +48,7 @@ def daily_dag(process: Process) -> None:
             Bad rows and bad files do not fail it: see `caseward quarantine` and `caseward batches`.
             A failure means that the source or the database could not be reached.
             """
-            from caseward.steps.ingest import ingest, totals
+            from caseward.events.sources import ingest, totals
 
             with task_store() as store:
                 return totals(ingest(store, process, run_time(get_current_context()), source_connection))
@@ -59,32 +59,29 @@ def daily_dag(process: Process) -> None:
 
             If it fails, look at the database: it needs nothing else.
             """
-            from caseward.steps.cases import update_cases
+            from caseward.feed.clock import update_cases
 
             with task_store() as store:
                 return update_cases(store, process, run_time(get_current_context()))
 
-        @task
-        def score_open_cases() -> int:
-            """Appends a prediction for each open case. Returns their number, 0 before the first model.
+        @task(multiple_outputs=False)
+        def score_open_cases() -> dict[str, int]:
+            """Appends a prediction for each open case. Returns their number for each target that has a model.
 
             If the live model cannot be loaded, it falls back on an earlier one and asks for a retraining.
             """
-            from caseward.steps.digest import raise_digest
-            from caseward.steps.scoring import score_open_cases
+            from caseward.engine.day import score_open_cases
 
             with task_store() as store:
-                scored = score_open_cases(store, process)
-                raise_digest(store, process)
-                return scored
+                return score_open_cases(store, process)
 
-        @task
-        def check_triggers() -> list[str]:
+        @task(multiple_outputs=False)
+        def check_triggers() -> dict[str, list[str]]:
             """Stores each trigger's verdict. Returns the names of those that fired.
 
             While it fails, predictions go on but nothing notices a stale model.
             """
-            from caseward.steps.checks import check_triggers
+            from caseward.monitoring.checks import check_triggers
 
             with task_store() as store:
                 return check_triggers(store, process)
@@ -96,24 +93,24 @@ def daily_dag(process: Process) -> None:
             A scenario that cannot be judged does not fail it: the alert and this log name it.
             While it fails, nothing is retrained and the drift's alert is not sent.
             """
-            from caseward.steps.responding import identify_scenarios
+            from caseward.scenarios.responses.identification import identify_scenarios
 
             with task_store() as store:
-                return vars(identify_scenarios(store, process))
+                return {each.target: vars(identify_scenarios(store, each)) for each in process.each_target()}
 
         @task(outlets=[response_due(process)])
         def start_response(identified: Any) -> None:
             """Starts the respond DAG through its asset. If that DAG does not start, unpause it."""
-            if not identified["response_due"]:
+            if not any(each["response_due"] for each in identified.values()):
                 raise AirflowSkipException("No response is due.")
 
-        @task
-        def decide() -> int | None:
+        @task(multiple_outputs=False)
+        def decide() -> dict[str, int]:
             """Asks for a retraining if a trigger fired and nothing stands in the way.
 
             `caseward status` shows the decision in words.
             """
-            from caseward.steps.decision import decide
+            from caseward.engine.decision import decide
 
             with task_store() as store:
                 return decide(store, process)
@@ -121,7 +118,7 @@ def daily_dag(process: Process) -> None:
         @task(outlets=[retraining_due(process)])
         def start_retraining(retraining: Any) -> None:
             """Starts the retrain DAG through its asset. If that DAG does not start, unpause it."""
-            if retraining is None:
+            if not retraining:
                 raise AirflowSkipException("No retraining is due.")
 
         @task
@@ -130,7 +127,7 @@ def daily_dag(process: Process) -> None:
 
             If alerts do not arrive, `caseward status` names the webhook at fault.
             """
-            from caseward.steps.alerts import send_alerts
+            from caseward.alerts.sending import send_alerts
 
             with task_store() as store:
                 return send_alerts(store, process, *slack_settings())
@@ -138,7 +135,7 @@ def daily_dag(process: Process) -> None:
         @task
         def prune() -> dict[str, int]:
             """Deletes what `retention` no longer keeps. While it fails, the database only grows."""
-            from caseward.steps.retention import prune
+            from caseward.engine.retention import prune
 
             with task_store() as store:
                 return prune(store, process)

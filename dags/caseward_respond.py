@@ -8,7 +8,7 @@ from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context, dag, task
 from airflow.sdk.exceptions import AirflowSkipException
 
-from caseward.orchestration import (
+from caseward.apps.airflow.tasks import (
     dag_settings,
     response_due,
     retraining_due,
@@ -46,30 +46,31 @@ class ResponseApproval(ApprovalOperator):
         self.process = process
 
     def execute(self, context: Context) -> None:
-        from caseward.steps import responding
+        from caseward.scenarios.responses import approval
 
         with task_store() as store:
-            response = responding.ask(store, self.process, context["run_id"])
-        if response is None:
+            asked = approval.ask(store, self.process, context["run_id"])
+        if asked is None:
             raise AirflowSkipException("No response awaits approval.")
-        described = [each.description for each in self.process.described if each.name == response.scenario]
+        target, response = asked
+        described = [each.description for each in target.described if each.name == response.scenario]
         texts = [*described, response.evidence, "It is checked again before it runs, and can be undone."]
-        page = f"/caseward/{self.process.name}/incidents/{response.incident_id}"
-        self.subject = f"{self.process.name}, {response.scenario}: {response.plan}?"
+        page = f"/caseward/{target.title}/incidents/{response.incident_id}"
+        self.subject = f"{target.title}, {response.scenario}: {response.plan}?"
         self.body = "\n\n".join([*map(as_markdown, texts), f"[The incident and its evidence]({page})"])
         self.response_timeout = response.timeout
         super().execute(context)
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> Any:
-        from caseward.steps import responding
+        from caseward.scenarios.responses import approval
 
         with task_store() as store:
-            number = responding.asked_in(store, self.process, context["run_id"])
+            target, number = approval.asked_in(store, self.process, context["run_id"])
             if user := event.get("responded_by_user"):
                 approved = event["chosen_options"] == [self.APPROVE]
-                responding.answer(store, self.process, number, approved, user["name"], event["responded_at"])
+                approval.answer(store, target, number, approved, user["name"], event["responded_at"])
             else:
-                responding.time_out(store, self.process, number)
+                approval.time_out(store, target, number)
         return super().execute_complete(context, event)
 
 
@@ -96,23 +97,25 @@ def respond_dag(process: Process) -> None:
             A retraining waits here until enough cases of the event have their outcome; the daily DAG
             then starts this one again. It is one transaction: after a failure the old model is still live.
             """
-            from caseward.steps import responding
+            from caseward.scenarios.responses import actions
 
             with task_store() as store:
-                response = responding.carry_out(store, process)
+                done = {each.target: actions.carry_out(store, each) for each in process.each_target()}
             shown = ("id", "state", "result", "retraining_id")
-            return {name: getattr(response, name, None) for name in shown}
+            return {
+                target: {name: getattr(each, name) for name in shown} for target, each in done.items() if each
+            }
 
         @task(outlets=[retraining_due(process)])
         def start_retraining(response: Any) -> None:
             """Starts the retrain DAG through its asset. If that DAG does not start, unpause it."""
-            if response["retraining_id"] is None:
+            if not any(each["retraining_id"] for each in response.values()):
                 raise AirflowSkipException("The response asks for no retraining now.")
 
         @task(trigger_rule="none_failed")
         def send_alerts() -> int:
             """Tells Slack what became of the response. An outage does not fail it: the alert waits."""
-            from caseward.steps.alerts import send_alerts
+            from caseward.alerts.sending import send_alerts
 
             with task_store() as store:
                 return send_alerts(store, process, *slack_settings())

@@ -5,7 +5,7 @@ from typing import Any, get_args
 from airflow.sdk import Param, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
-from caseward.orchestration import (
+from caseward.apps.airflow.tasks import (
     dag_settings,
     retrain_queue,
     retraining_due,
@@ -13,7 +13,9 @@ from caseward.orchestration import (
     sound_processes,
     task_store,
 )
+from caseward.errors import UserError
 from caseward.process import Process
+from caseward.process.settings import nearest
 from caseward.process.update import StrategyName
 
 RUNBOOK = """
@@ -30,6 +32,7 @@ it to the next daily run, which takes the retraining up where it stopped.
 `caseward rollback {name}` undoes a deployment.
 """
 FORM = {
+    "target": Param(None, type=["null", "string"], description="Empty means all of them."),
     "strategy": Param(
         None,
         type=["null", "string"],
@@ -42,6 +45,19 @@ FORM = {
 }
 
 
+def do_stage(process: Process, name: str, due: dict[str, int]) -> dict[str, str | None]:
+    """For each target's retraining. Returns the result of those that have ended."""
+    from caseward.retraining import stages
+
+    with task_store() as store:
+        stage = getattr(stages, name)
+        return {
+            each: stage(store, process.with_target(each), due[each]).result
+            for each in due
+            if each in process.targets
+        }
+
+
 def retrain_dag(process: Process) -> None:
     # It runs only when asked, so pausing it at first would just swallow the first trigger.
     @dag(
@@ -52,63 +68,60 @@ def retrain_dag(process: Process) -> None:
         params=FORM,
     )
     def retrain() -> None:
-        @task
-        def select() -> int:
+        @task(multiple_outputs=False)
+        def select() -> dict[str, Any]:
             """Chooses the training cases by the strategy, among cohorts whose outcomes are known.
 
             It is skipped when another run has done the retraining. A bad value in the form fails it.
             """
-            from caseward.steps import retraining
+            from caseward.engine.decision import pending, request_by_hand
 
             context = get_current_context()
             run, form = context["dag_run"], {name: context["params"][name] for name in FORM}
             with task_store() as store:
+                if (named := form.pop("target")) and named not in process.targets:
+                    raise UserError(f"there is no target '{named}'; {nearest(named, process.targets)}")
                 if run.run_type == "asset_triggered":
-                    number = retraining.pending(store, process)
+                    due = pending(store, process)
                 else:
-                    user = run.triggering_user_name or "Airflow"
-                    number = retraining.request_by_hand(store, process, run.run_id, user, **form)
-                if number is None:
-                    raise AirflowSkipException("The retraining has been done already.")
-                return retraining.select(store, process, number).id
+                    asker = run.run_id, run.triggering_user_name or "Airflow"
+                    targets = map(process.with_target, [named] if named else process.targets)
+                    due = {each.target: request_by_hand(store, each, *asker, **form) for each in targets}
+            if not due:
+                raise AirflowSkipException("The retraining has been done already.")
+            do_stage(process, "select", due)
+            return due
 
-        @task
-        def train(number: Any) -> int:
+        @task(multiple_outputs=False)
+        def train(due: Any) -> dict[str, Any]:
             """Fits the challenger, without the latest cohort.
 
             If it runs out of memory, lower `update.max_cases` or the window.
             """
-            from caseward.steps import retraining
+            do_stage(process, "train", due)
+            return due
 
-            with task_store() as store:
-                return retraining.train(store, process, number).id
-
-        @task
-        def evaluate(number: Any) -> int:
+        @task(multiple_outputs=False)
+        def evaluate(due: Any) -> dict[str, Any]:
             """Compares the challenger with the live model on the latest cohort, and registers it.
 
             A challenger that loses does not fail it.
             """
-            from caseward.steps import retraining
+            do_stage(process, "evaluate", due)
+            return due
 
-            with task_store() as store:
-                return retraining.evaluate(store, process, number).id
-
-        @task
-        def deploy(number: Any) -> str | None:
+        @task(multiple_outputs=False)
+        def deploy(due: Any) -> dict[str, Any]:
             """Fits again with the latest cohort, puts the version live, and scores the open cases.
 
             It is one transaction: after a failure the old model is still live.
             """
-            from caseward.steps import retraining
-
-            with task_store() as store:
-                return retraining.deploy(store, process, number).result
+            return do_stage(process, "deploy", due)
 
         @task
         def send_alerts() -> int:
             """Tells Slack the result. An outage does not fail it: the alert waits for the next run."""
-            from caseward.steps.alerts import send_alerts
+            from caseward.alerts.sending import send_alerts
 
             with task_store() as store:
                 return send_alerts(store, process, *slack_settings())

@@ -2,7 +2,7 @@
 
 from airflow.sdk.plugins_manager import AirflowPlugin
 
-from caseward.pages import PREFIX, FinalSlash, PagesOnDemand, icon
+from caseward.apps.pages import PREFIX, FinalSlash, PagesOnDemand, icon
 
 
 class CasewardPages(AirflowPlugin):

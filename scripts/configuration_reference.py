@@ -17,7 +17,7 @@ A process file is YAML, and its paths are relative to it. An unknown key is an e
 nearest one. A span is written `30s`, `90m`, `12h`, `7d` or `2w`. A file may have up to 1 MB, 50 levels of \
 nesting and 100,000 values.
 
-See what follows from an edit of [`predict`, `features` or `model`](retraining.md#after-an-edit-of-the-process-file), \
+See what follows from editing [`predict` or `features`](retraining.md#after-an-edit-of-the-process-file), \
 and of [`columns`](sources.md).
 
 | Variable | Default |

@@ -16,12 +16,14 @@ def day(number):
 
 
 def settings_with(**changes):
-    return {
+    """A setting that is `...` is left out."""
+    settings = {
         "name": "tickets",
         "columns": {"case": "case", "activity": "activity", "time": "time"},
         "complete": {"activities": ["Closed"]},
         "predict": {"duration": {"over": "5d"}},
     } | changes
+    return {key: value for key, value in settings.items() if value is not ...}
 
 
 def process_with(**changes):

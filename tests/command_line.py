@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from caseward.cli import main
+from caseward.apps.cli import main
 
 
 class CommandLine:

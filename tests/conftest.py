@@ -1,6 +1,6 @@
 import os
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -21,7 +21,7 @@ def public_logs():
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    from caseward.store.embedded import Cluster
+    from caseward.db.embedded import Cluster
 
     cluster = Cluster(tmp_path_factory.mktemp("cluster"), durable=False)
     cluster.start()
@@ -32,12 +32,28 @@ def cluster(tmp_path_factory):
 @pytest.fixture
 def database_url(cluster):
     """A fresh, empty database."""
+    with copy_of(cluster, "template1") as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def migrated(cluster):
+    """The name of a database with the schema and no data. Cloning it is quicker than migrating."""
+    from caseward.db.connection import Store
+
+    with Store(cluster.url("migrated")):
+        return "migrated"
+
+
+@contextmanager
+def copy_of(cluster, template):
     import psycopg2
 
     name = f"test_{uuid.uuid4().hex}"
-    yield cluster.url(name)
     with closing(psycopg2.connect(cluster.url("postgres"))) as connection:
         connection.autocommit = True
+        connection.cursor().execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        yield cluster.url(name)
         connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
@@ -50,12 +66,13 @@ def slack():
 
 
 @pytest.fixture
-def desk(tmp_path, database_url, slack):
+def desk(tmp_path, cluster, migrated, slack):
     from tests.desk import Desk
 
-    desk = Desk(tmp_path / "desk", database_url, slack.url)
-    with desk.store:
-        yield desk
+    with copy_of(cluster, migrated) as url:
+        desk = Desk(tmp_path / "desk", url, slack.url)
+        with desk.store:
+            yield desk
 
 
 @pytest.fixture

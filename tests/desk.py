@@ -7,11 +7,12 @@ import pandas as pd
 import psycopg2
 import yaml
 
+from caseward.alerts.sending import send_alerts
+from caseward.db.connection import Store
+from caseward.engine.day import run_day
+from caseward.engine.status import status
+from caseward.events.sources import ingest
 from caseward.process import load_process
-from caseward.steps.ingest import ingest
-from caseward.steps.run import run_day
-from caseward.steps.status import status
-from caseward.store.connection import Store
 from tests.builders import day, settings_with
 
 LEARNING = {
@@ -65,7 +66,7 @@ class Desk:
         self.configure()
 
     def configure(self, **changes):
-        self.file.write_text(yaml.safe_dump(settings_with(**changes)))
+        self.file.write_text(yaml.safe_dump(settings_with(**changes), sort_keys=False))
         self.process = load_process(self.file)
         return self
 
@@ -75,10 +76,13 @@ class Desk:
 
     def run(self, on, store=None):
         self.batches = ingest(store or self.store, self.process, day(on))
-        return run_day(store or self.store, self.process, day(on), self.webhook_url)
+        try:
+            return run_day(store or self.store, self.process, day(on))
+        finally:
+            send_alerts(store or self.store, self.process, self.webhook_url)
 
     def read(self, reader, *arguments):
-        with self.store.reading(self.process.name) as tx:
+        with self.store.reading(self.process.name, self.process.target) as tx:
             return reader(tx, *arguments)
 
     @property

@@ -2,7 +2,7 @@
 
 import yaml
 
-from caseward.demo import churn
+from caseward.apps.demo import churn
 from tests.builders import PROCESS_FILES, day
 
 EXAMPLES = PROCESS_FILES.parents[1] / "include/processes"

@@ -1,5 +1,5 @@
 """`python -m caseward`, for where the package is on the path but not installed."""
 
-from caseward.cli import main
+from caseward.apps.cli import main
 
 main()

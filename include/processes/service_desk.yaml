@@ -6,8 +6,12 @@ columns: {case: ticket, activity: state, time: updated_at}
 complete:
   activities: [Closed]
   idle: 90d
-predict:
-  duration: {over: 3d, until: [Resolved]}
+targets:
+  late:
+    predict: {duration: {over: 3d, until: [Resolved]}}
+  days_left:
+    predict: {remaining_time: {}}
+    update: {strategy: non_cumulative, window: 1000, triggers: {periodic: {every: 28d}, accuracy: {}}}
 features:
   case: [category, channel]
   event: [priority, team]

@@ -2,16 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from caseward.backtest.protocol import Backtest
 from caseward.backtest.results import recommend, summary
-from caseward.backtest.run import Backtest
 from caseward.cases.history import History, timestamps
 from caseward.errors import UserError
-from caseward.learning.fit import Fit
-from caseward.learning.model import Member, Model
-from caseward.learning.tuning import Tuning
-from caseward.strategies import STRATEGIES
+from caseward.models.calibration import Calibration
+from caseward.models.fit import Fit
+from caseward.models.model import Member, Model
+from caseward.models.strategies import STRATEGIES
 from tests.builders import process_with
-from tests.learning.tickets import QUESTIONS, history_of, ticket_process, tickets
+from tests.models.tickets import QUESTIONS, history_of, ticket_process, tickets
 
 EVENTS = tickets(400, noise=0.2)
 
@@ -52,7 +52,7 @@ def test_production_gives_the_backtests_prediction_for_the_same_model_and_prefix
     members = tuple(
         Member(Fit.from_bytes(each.fit.to_bytes()), each.age, each.weight) for each in model.members
     )
-    stored = Model(members, Tuning.from_json(model.tuning.to_json()))
+    stored = Model(members, Calibration.from_json(model.calibration.to_json()))
     for index in range(0, len(last.interval.rows), 25):
         row = last.interval.rows[index]
         so_far = history.events[row - history.position[row] : row + 1]
@@ -75,7 +75,7 @@ def test_a_model_knows_nothing_of_what_came_after_its_update():
         time=EVENTS["time"].mask(later, EVENTS["time"] + pd.Timedelta(days=9)),
     )
     for name, model in run(process, other)[1][1].models.items():
-        assert model.tuning == rounds[1].models[name].tuning
+        assert model.calibration == rounds[1].models[name].calibration
         assert [fit.to_bytes() for fit in model.fits] == [
             fit.to_bytes() for fit in rounds[1].models[name].fits
         ]
@@ -93,19 +93,11 @@ def test_an_outcome_that_is_pure_chance_cannot_be_predicted():
     assert found["undecided"]["auc"] == pytest.approx(0.5, abs=0.05)
 
 
-def test_models_are_tuned_at_events_since_only_events_are_predicted():
+def test_models_are_calibrated_at_events_since_only_events_are_predicted():
     backtest, rounds = run(ticket_process(), strategies=["baseline"])
-    prefixes = backtest.shop.cohort(rounds[0].interval.ended).prefixes
+    prefixes = backtest.fit_cache.cohort(rounds[0].interval.ended).prefixes
     assert len(prefixes) == 200
     assert (prefixes.at == backtest.history.times[prefixes.rows]).all()
-
-
-def test_a_policy_can_skip_updates():
-    backtest, rounds = run(
-        ticket_process(), EVENTS, ["cumulative"], policy=lambda _, at: len(at.ended) == 300
-    )
-    assert [len(each.ended) for each in backtest.tracks["cumulative"].updates] == [100, 300]
-    assert rounds[0].models == rounds[1].models != rounds[2].models
 
 
 def test_the_cheapest_is_recommended_unless_updating_pays():

@@ -1,70 +1,89 @@
-"""The backtest and production agree, with the model and the events both read back from the store."""
+"""A backtest of production's days gives what a replay gives, though neither sees the other's models."""
 
-import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
-from caseward.backtest.run import Backtest
-from caseward.cases.history import History
-from caseward.log.reading import read_events
-from caseward.store import fits, registry
-from tests.builders import START, day
-from tests.learning.tickets import QUESTIONS, tickets
+from caseward.alerts.outbox import ALERTS
+from caseward.backtest.days import Days
+from caseward.models.registry import VERSIONS
+from caseward.models.strategies import STRATEGIES
+from tests.tickets import SETTINGS, simulate
 
-COMPARED = ["prediction", "low", "high"]
+SEPSIS = {
+    "columns": {"case": "case:concept:name", "activity": "concept:name", "time": "time:timestamp"},
+    "complete": {"activities": [f"Release {kind}" for kind in "ABCDE"], "idle": "90d"},
+    "predict": {"duration": {"over": "7d"}},
+    "features": {"case": ["Age", "Diagnose"], "event": ["CRP", "org:group"]},
+}
+VERSION_FIELDS = ("version", "as_of", "strategy", "reason", "cases", "verdict", "verdict_reason", "scores")
 
 
-def daily_log():
-    """Events fall on midnights, so that a run sees some cases at the very moment of an event."""
-    log = tickets(400, noise=0.2)
-    number = log["case"].str[1:].astype(int)
-    return log.assign(
-        time=log["time"].dt.ceil("D") - pd.to_timedelta(number - number // 5, unit="D"),
-        amount=(log["amount"] + ".50").mask(number % 7 == 0),
-        tags=np.array(["roof, garage", "roof", "007", None])[number % 4],
+def assert_same(caseward, desk, log, every, monkeypatch):
+    """Returns the versions and the alerts."""
+    backtests, run = [], Days.run
+    monkeypatch.setattr(Days, "run", lambda self, times: (backtests.append(self), run(self, times)))
+    strategy, file = desk.process.update.strategy, desk.folder / "predictions.parquet"
+    found = caseward("backtest", log, "--every", every, "--strategy", strategy, "--predictions", file)
+    assert caseward("replay", log, "--every", every)["runs"] == found["runs"]
+
+    stored = desk.query(
+        """SELECT DISTINCT ON (case_id, as_of) case_id, as_of, model, prediction FROM report_predictions
+        ORDER BY case_id, as_of, model DESC"""
     )
+    made = pd.read_parquet(file).sort_values(["case", "as_of"])
+    value = "predicted" if desk.process.predict.remaining_time else "probability"
+    assert list(made[["case", "as_of", "model", value]].itertuples(index=False)) == stored != []
+
+    def kept(tx):
+        versions = [[getattr(each, name) for name in VERSION_FIELDS] for each in tx.find(VERSIONS)]
+        return versions, sorted(
+            (each.as_of, each.kind, each.severity, each.title) for each in tx.find(ALERTS)
+        )
+
+    assert kept(backtests[0].view(strategy)) == desk.read(kept)
+    return desk.read(kept)
 
 
-def put_live(desk, model):
-    with desk.store.changing(desk.process.name) as tx:
-        version = registry.live_version(tx)
-        version.version += 1
-        version.tuning = vars(model.tuning)
-        version.members = [
-            {"fit": fits.add_fit(tx, each.fit.to_bytes(), [], {}), "age": each.age, "weight": each.weight}
-            for each in model.members
-        ]
-        registry.save_version(tx, version)
-        registry.add_deployment(tx, version.version, "from a backtest", actor="test", pinned=True)
-    return version.version
+@pytest.mark.slow
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_each_strategy_on_a_real_log(caseward, desk, public_logs, monkeypatch, strategy):
+    desk.configure(**SEPSIS, update={"strategy": strategy, "window": 200})
+    versions, _ = assert_same(caseward, desk, public_logs / "real/Sepsis.xes.gz", "29d", monkeypatch)
+    assert len(versions) > 3 or strategy == "baseline"
 
 
-@pytest.mark.parametrize("task", QUESTIONS)
-def test_a_daily_run_stores_the_backtests_predictions(desk, task):
-    features = {"case": ["team", "tags"], "event": ["amount"]}
-    process = desk.configure(predict=QUESTIONS[task], features=features).process
-    desk.deliver("log.csv", daily_log())
-    events = read_events(desk.folder / "inbox" / "log.csv", process.columns)
-    history = History.of(events, day(1000), process.complete)
-    last = list(Backtest(process, history, 100, 100, ["ensemble"]).rounds())[-1]
-    assert len(last.models["ensemble"].members) > 1
-    expected = last.predictions["ensemble"].rename(columns={"value": "prediction"})
-    expected = expected.join(history.events[["case", "time"]].take(last.interval.rows).reset_index(drop=True))
-    expected["position"] = history.position[last.interval.rows]
+@pytest.mark.parametrize(
+    "predict", [{"duration": {"over": "5d"}}, {"remaining_time": {}}, {"next_activity": {}}]
+)
+def test_drift_and_a_break_are_met_alike(caseward, desk, monkeypatch, predict):
+    log = simulate(80)
+    log.loc[log["start"] > 35, "amount"] *= 2
+    log.loc[log["at"].between(55, 65) & (log["activity"] == "Closed"), "activity"] = "Done"
+    log[log["at"] < 80][["case", "activity", "time", "kind", "amount"]].to_csv(
+        desk.folder / "log.csv", index=False
+    )
+    desk.configure(**SETTINGS, predict=predict)
+    _, alerts = assert_same(caseward, desk, desk.folder / "log.csv", "6d", monkeypatch)
+    assert {"drift", "expectation", "deployment"} <= {kind for _, kind, *_ in alerts}
 
-    first_day = (expected["time"].min() - START).days
-    desk.run(first_day - 1)
-    version = put_live(desk, last.models["ensemble"])
-    for on in (first_day, first_day + 3):
-        desk.run(on)
 
-    columns = ["case_id", "as_of", "position", "predicted", *COMPARED]
-    rows = desk.query(f"SELECT {', '.join(columns)} FROM report_predictions WHERE model = %s", version)
-    stored = pd.DataFrame(rows, columns=columns).astype({"as_of": expected["time"].dtype})
-    stored = stored.rename(columns={"case_id": "case", "as_of": "time"})
-    both = expected.merge(stored, on=["case", "time", "position"], suffixes=("", " stored"))
-    assert (~both["certain"]).sum() >= 15
-    for column in COMPARED:
-        np.testing.assert_allclose(both[f"{column} stored"].astype(float), both[column], rtol=1e-6)
-    if task != "number":
-        assert both["predicted stored"].str.lower().tolist() == [str(v).lower() for v in both["predicted"]]
+def test_with_no_numbers_it_compares_strategies_windows_and_triggers(caseward, desk):
+    log = simulate(100, per_day=8)
+    log[["case", "activity", "time", "kind", "amount"]].to_csv(desk.folder / "log.csv", index=False)
+    desk.configure(features=SETTINGS["features"])
+    found = caseward("backtest", desk.folder / "log.csv", "--every", "13d")
+    assert list(found["strategies"]) == [
+        "baseline",
+        "cumulative",
+        "non_cumulative",
+        "ensemble",
+        "sampling",
+        "drift",
+    ]
+    assert found["strategies"]["ensemble"]["skill"] > 0.2 and found["strategies"]["ensemble"]["auc"] > 0.8
+    # Its first window never fills, so the age baseline answers for it.
+    assert found["strategies"]["baseline"]["skill"] == 0
+    assert list(found["windows"]) == ["300"] and len(found["policies"]) == 2
+    advised = yaml.safe_load(found["recommended"]["settings"])
+    assert desk.configure(**advised).process.update.strategy == found["recommended"]["strategy"] != "baseline"

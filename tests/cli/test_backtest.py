@@ -10,16 +10,16 @@ import yaml
 from sklearn.metrics import f1_score
 from typer.testing import CliRunner
 
-from caseward.cli.app import app
+from caseward.apps.cli.app import app
 from caseward.errors import UserError
 from caseward.process import Process
 from tests.builders import PROCESS_FILES, settings_with
-from tests.learning.tickets import QUESTIONS, tickets
+from tests.models.tickets import QUESTIONS, tickets
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def arguments(folder, task="yes_no", **settings):
+def arguments(folder, task="binary", **settings):
     tickets(400, noise=0.05).rename(columns={"team": MARKUP}).to_csv(folder / "log.csv", index=False)
     written = settings_with(predict=QUESTIONS[task], features={"case": [MARKUP]}, **settings)
     (folder / "tickets.yaml").write_text(yaml.safe_dump(written))
@@ -52,7 +52,7 @@ def test_the_report_stands_alone_and_keeps_users_text_as_text(tmp_path, task):
     assert len(re.findall('class="plotly-graph-div"', page)) == 5
     assert not re.search(r"<(script|link)[^>]*(src|href)=", re.sub(r"(?s)<script>.*?</script>", "", page))
     assert MARKUP not in page
-    assert task != "yes_no" or "alert(1)&gt; may give the outcome away" in page
+    assert task != "binary" or "alert(1)&gt; may give the outcome away" in page
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def command(*words):
     return json.loads(subprocess.run([program, *words, "--json"], check=True, capture_output=True).stdout)
 
 
-def test_scikit_learn_still_loads_after_the_light_start(tmp_path):
+def test_the_installed_command_backtests_naive_bayes(tmp_path):
     words = arguments(tmp_path, model={"learner": "naive_bayes"})
     assert command(*words, "--strategy", "baseline")["strategies"]["baseline"]["f1"] > 0.8
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import psycopg2
 import pytest
 
-from caseward.cli import main
+from caseward.apps.cli import main
 
 STORE = """
 CREATE SCHEMA caseward;

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from caseward.cli.app import app
+from caseward.apps.cli.app import app
 from caseward.errors import UserError
 from tests.builders import PROCESS_FILES, settings_with
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from caseward.cli.app import app
+from caseward.apps.cli.app import app
 from caseward.errors import UserError
 from caseward.process import load_process
 from tests.proposal.exports import ticket_export

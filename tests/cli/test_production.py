@@ -75,5 +75,6 @@ def test_accuracy_is_listed_with_its_estimate(caseward, desk):
 
 
 def test_listing_accuracy_loads_no_heavy_library():
-    code = "import sys, caseward.cli.app, caseward.store.accuracy_series; assert 'numpy' not in sys.modules"
+    code = "import sys, caseward.apps.cli.app, caseward.monitoring.accuracy.store"
+    code += "; assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from caseward.cli import main
+from caseward.apps.cli import main
 from caseward.process.scenarios import SCENARIOS
 from tests.shop import BEGINS, FOUND, describe, open_shop, shop_log, shop_scenarios
 

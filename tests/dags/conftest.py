@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from caseward.demo.local_airflow import LocalAirflow
-from caseward.demo.story import PRELOAD
+from caseward.apps.demo.local_airflow import LocalAirflow
+from caseward.apps.demo.story import PRELOAD
 from tests.builders import PROCESS_FILES, settings_with
 from tests.desk import LEARNING
 from tests.shop import shop_scenarios, shop_settings

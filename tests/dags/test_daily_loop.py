@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pandas as pd
 import pytest
 
-from caseward.demo.airflow_client import RunFailed
+from caseward.apps.demo.airflow_client import RunFailed
 from tests.builders import day
 from tests.desk import contents, query, tickets
 
@@ -68,7 +68,7 @@ def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_log
     assert sum("version" in title for title in site.titles("incidents")) == len(stored["models"])
 
     replay = ["replay", site.folder / "incidents.yaml", archive, "--every", "56d"]
-    command = [sys.executable, "-c", "from caseward.cli import main; main()", *replay]
+    command = [sys.executable, "-c", "from caseward.apps.cli import main; main()", *replay]
     subprocess.run(command, env=os.environ | {"CASEWARD_DATABASE_URL": database_url}, check=True)
     replayed = contents(database_url, "incidents")
     assert [part for part in stored if replayed[part] != stored[part]] == []

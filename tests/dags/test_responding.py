@@ -4,12 +4,13 @@ import json
 
 import pytest
 
+from caseward.db.connection import Store
+from caseward.engine.day import retrain, run_day
+from caseward.engine.decision import request_by_hand
+from caseward.events.sources import ingest
+from caseward.models import registry
 from caseward.process import load_process
-from caseward.steps import retraining
-from caseward.steps.ingest import ingest
-from caseward.steps.run import retrain, run_day
-from caseward.store import registry, responses
-from caseward.store.connection import Store
+from caseward.scenarios.responses.store import find_responses
 from tests.builders import day
 from tests.shop import BEGINS, FOUND, TRAINED, shop_log
 
@@ -26,7 +27,7 @@ class Shop:
             ingest(store, process, day(TRAINED))
             run_day(store, process, day(TRAINED), None)
             for number in range(1, versions):
-                retrain(store, process, retraining.request_by_hand(store, process, str(number), "lee"))
+                retrain(store, process, request_by_hand(store, process, str(number), "lee"))
             if found:
                 run_day(store, process, day(FOUND), None)
         self.client.wait_for_dag(self.respond)
@@ -53,7 +54,7 @@ class Shop:
 
     def outcome(self):
         with Store(self.site.url) as store, store.reading(self.name) as tx:
-            [response] = responses.list_responses(tx)
+            [response] = find_responses(tx)
             return response.state, response.answered_by, registry.live_deployment(tx).version
 
     @property

@@ -15,7 +15,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from caseward.demo.airflow_client import AirflowClient
+from caseward.apps.demo.airflow_client import AirflowClient
 from tests.sockets import listening, sockets_of
 
 pytestmark = pytest.mark.slow

@@ -10,11 +10,11 @@ import httpx
 import psutil
 import pytest
 
-from caseward.demo.airflow_client import RunFailed
-from caseward.demo.local_airflow import LocalAirflow
-from caseward.demo.services import Services
+from caseward.apps.demo.airflow_client import RunFailed
+from caseward.apps.demo.local_airflow import LocalAirflow
+from caseward.apps.demo.services import Services
+from caseward.db.embedded import Cluster
 from caseward.errors import UserError
-from caseward.store.embedded import Cluster
 from tests.sockets import listening, sockets_of
 
 DAGS = """
@@ -47,7 +47,7 @@ first(), second()
 """
 SERVE = """
 import pathlib, sys
-from caseward.demo.local_airflow import LocalAirflow
+from caseward.apps.demo.local_airflow import LocalAirflow
 home = pathlib.Path(sys.argv[1])
 with LocalAirflow(home, int(sys.argv[2]), home / "dags", home / "plugins", {}) as airflow:
     print(airflow.password, flush=True)
@@ -94,7 +94,7 @@ def test_a_dead_service_is_reported_and_its_orphans_are_stopped(tmp_path):
 def test_services_end_when_their_starter_is_killed(tmp_path):
     script = """
 import pathlib, sys
-from caseward.demo.services import Services
+from caseward.apps.demo.services import Services
 services = Services(pathlib.Path(sys.argv[1]), {})
 services.start("sleeper", ["/bin/sleep", "600"])
 print(services.processes()[0].pid, flush=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from caseward.db.embedded.binaries import from_conda_forge
 from caseward.errors import UserError
-from caseward.store.embedded.binaries import from_conda_forge
 
 ROOT = Path(__file__).parents[2]
 # The versions of the images in docker-compose.yaml.

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import psutil
 
-from caseward.demo.airflow_client import AirflowClient
-from caseward.demo.services import Services
-from caseward.store.embedded.accounts import account_for
+from caseward.apps.demo.airflow_client import AirflowClient
+from caseward.apps.demo.services import Services
+from caseward.db.embedded.accounts import account_for
 from tests.deployment.conftest import ROOT
 
 # With ports and paths, these are all that differs from the file: a lost task is tried again sooner.

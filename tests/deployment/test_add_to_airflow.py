@@ -1,6 +1,6 @@
 import pytest
 
-from caseward.cli.add_to_airflow import add_to_airflow
+from caseward.apps.cli.add_to_airflow import add_to_airflow
 from caseward.errors import UserError
 
 

@@ -50,7 +50,7 @@ def test_fifty_processes_parse_without_a_heavy_library_or_a_database(tmp_path):
 
 
 def test_help_imports_no_heavy_library():
-    show_help = "from caseward.cli.app import app; app(['--help'], standalone_mode=False)"
+    show_help = "from caseward.apps.cli.app import app; app(['--help'], standalone_mode=False)"
     modules = run(sys.executable, "-c", f"import sys; {show_help}; print(*sys.modules)").splitlines()[-1]
     assert (HEAVY | {"airflow", "pydantic"}) & set(modules.split()) == set()
 
@@ -63,7 +63,7 @@ def test_help_imports_no_heavy_library():
     ],
 )
 def test_distributed_workers_do_not_start_an_embedded_database_each(tmp_path, worker):
-    script = "from caseward.orchestration import task_store\nwith task_store(): pass"
+    script = "from caseward.apps.airflow.tasks import task_store\nwith task_store(): pass"
     variables = {"AIRFLOW_HOME": str(tmp_path), **worker}
     with pytest.raises(AssertionError, match=r"AirflowFailException: .*add the connection caseward_db"):
         run(sys.executable, "-c", script, cwd=tmp_path, **variables)

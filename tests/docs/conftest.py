@@ -15,18 +15,18 @@ import psycopg2
 import pytest
 import yaml
 
-from caseward.cli import main
-from caseward.demo.service_desk import simulate
+from caseward.apps.cli import main
+from caseward.apps.cli.responses import list_responses
+from caseward.apps.demo.service_desk import simulate
+from caseward.db.connection import Store
+from caseward.db.embedded import Cluster
+from caseward.db.embedded.binaries import find_program
+from caseward.engine.day import retrain, run_day
+from caseward.engine.decision import request_by_hand
+from caseward.events.sources import ingest
+from caseward.events.sources.files import deliver_by_hand
+from caseward.monitoring.store import open_incidents
 from caseward.process import load_process
-from caseward.steps import retraining
-from caseward.steps.ingest import ingest
-from caseward.steps.run import retrain, run_day
-from caseward.steps.sources.files import deliver_by_hand
-from caseward.store.connection import Store
-from caseward.store.embedded import Cluster
-from caseward.store.embedded.binaries import find_program
-from caseward.store.incidents import open_incidents
-from caseward.store.responses import list_responses
 from tests.builders import PROCESS_FILES, day
 from tests.shop import BEGINS, EXAMPLES, FOUND, TRAINED, shop_log, shop_settings
 
@@ -97,7 +97,7 @@ def fill(store, folder):
 
     ingest(store, churn, day(TRAINED))
     run_day(store, churn, day(TRAINED), None)
-    retrain(store, churn, retraining.request_by_hand(store, churn, "again", "test"))
+    retrain(store, churn, request_by_hand(store, churn, "again", "test"))
     assert "awaits approval" in run_day(store, churn, day(FOUND), None).response
     (held := folder / "held.csv").write_text(
         "offer,step,time\nH1,Offer sent,2024-02-01\nH2,Offer sent,never\nH3,Offer sent,never\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from caseward.cli.app import app
+from caseward.apps.cli.app import app
 from tests.desk import query
 from tests.docs.manual import PAGES, ROOT, blocks, each_page, inline, script
 

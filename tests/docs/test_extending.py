@@ -16,7 +16,7 @@ from tests.docs.manual import ROOT, blocks
 
 PAGE = ROOT / "docs/architecture.md"
 TWO_RUNS = """
-from caseward.cli.app import app
+from caseward.apps.cli.app import app
 for time in ("2024-01-25", "2024-02-05"):
     app(["run", "tickets.yaml", "--as-of", time, "--json"], standalone_mode=False)
     print("\\0")

@@ -5,7 +5,7 @@ import re
 import typer
 import yaml
 
-from caseward.cli.app import app
+from caseward.apps.cli.app import app
 from caseward.process import Process
 from caseward.process.scenarios import SCENARIOS, Response
 from tests.builders import settings_with

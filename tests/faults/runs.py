@@ -10,10 +10,10 @@ import signal
 import sys
 from contextlib import contextmanager
 
-import caseward.cli.app
-import caseward.steps.run
-import caseward.steps.sources.files
-from caseward.store.connection import Store
+import caseward.apps.cli.app
+import caseward.engine.day
+import caseward.events.sources.files
+from caseward.db.connection import Store
 
 STEPS = ["ingest", "update_cases", "score", "check", "decide", "select", "train", "evaluate", "deploy"]
 
@@ -42,11 +42,11 @@ def _run(url, arguments, errors, faults):
     changing, steps = Store.changing, iter(STEPS)
 
     @contextmanager
-    def interrupted(store, name):
-        with changing(store, name) as tx:
+    def interrupted(store, *names):
+        with changing(store, *names) as tx:
             yield tx
             if fault := faults.get(next(steps, None)):
                 fault()
 
     Store.changing = interrupted
-    caseward.cli.main()
+    caseward.apps.cli.main()

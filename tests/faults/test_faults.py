@@ -1,6 +1,7 @@
 """Faults in a run that retrains."""
 
 import gzip
+import hashlib
 import json
 import os
 import signal
@@ -12,12 +13,11 @@ from functools import partial
 import psycopg2
 import pytest
 
-from caseward.steps.deployments import set_pin
-from caseward.store.connection import Store
-from caseward.store.embedded import Cluster
-from caseward.store.embedded.backup import back_up, restore
-from caseward.store.fits import checksum_of
-from caseward.store.outbox import list_alerts
+from caseward.alerts.outbox import list_alerts
+from caseward.db.connection import Store
+from caseward.db.embedded import Cluster
+from caseward.db.embedded.backup import back_up, restore
+from caseward.models.deployments import set_pin
 from tests.builders import day
 from tests.desk import LEARNING, Desk, contents, query, tickets
 from tests.faults import runs
@@ -148,7 +148,11 @@ def rewrite_fit(url, change):
     stored = json.loads(gzip.decompress(content))
     content = gzip.compress(json.dumps(stored | change(stored)).encode())
     query(
-        url, "UPDATE fits SET content = %s, checksum = %s WHERE id = %s", content, checksum_of(content), fit
+        url,
+        "UPDATE fits SET content = %s, checksum = %s WHERE id = %s",
+        content,
+        hashlib.sha256(content).hexdigest(),
+        fit,
     )
 
 

@@ -33,7 +33,7 @@ import airflow, vault
 from airflow.sdk.exceptions import ErrorType
 from airflow.sdk.execution_time import comms, task_runner
 from caseward import orchestration
-from caseward.steps.alerts import send_alerts
+from caseward.alerts.sending import send_alerts
 
 DATABASE, SLACK = json.loads(os.environ["CONNECTIONS"])
 [process] = orchestration.sound_processes()
@@ -137,7 +137,7 @@ def test_the_store_s_connection_keeps_its_extras(worker):
 def caseward_run(desk, tmp_path, connection, first="pass"):
     desk.configure(source={"sql": {"connection": "pais", "table": "log"}})
     variables = {"AIRFLOW_CONN_PAIS": json.dumps(connection), "CASEWARD_DATABASE_URL": desk.url}
-    script = f"import sys; {first}; from caseward.cli import main; main()"
+    script = f"import sys; {first}; from caseward.apps.cli import main; main()"
     command = [sys.executable, "-c", script, "run", desk.file, "--json"]
     return run(*command, AIRFLOW_HOME=str(tmp_path), **variables)
 

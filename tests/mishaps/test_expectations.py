@@ -245,7 +245,7 @@ def test_the_library_is_imported_only_to_judge(caseward, desk, judging):
     desk.configure(expectations=[teams("warn")] * judging).deliver("1.csv", LOG)
     code = f"""if True:
         import sys
-        from caseward.cli.app import app
+        from caseward.apps.cli.app import app
         app([{"batches" if judging else "run"!r}, "tickets"], standalone_mode=False)
         assert "great_expectations" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

@@ -1,6 +1,7 @@
 """What the feed's history leads one to expect, with no settings."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.builders import PROCESS_FILES
@@ -113,3 +114,92 @@ def test_the_ordinary_changes_of_the_permit_logs_hold_nothing(caseward, desk, pu
         for each in caseward("alerts")
         if each["severity"] == "critical" and each["kind"] == "expectation"
     ] == []
+
+
+PAID = {"attribute": {"name": "paid", "equals": "no"}}
+
+
+def with_payments(log):
+    return log.assign(paid=log["late"].map({True: "no", False: "yes"}).where(log["activity"] == "Closed"))
+
+
+@pytest.mark.parametrize(
+    ("change", "cure"),
+    [
+        (lambda log: log.replace({"activity": {"Closed": "Done"}}), {"activities": {"Done": "Closed"}}),
+        (
+            lambda log: log.replace({"paid": {"no": "Unpaid", "yes": "Paid"}}),
+            {"values": {"paid": {"Unpaid": "no"}}},
+        ),
+    ],
+)
+def test_an_export_that_rewrites_its_old_rows_too_is_held_until_that_is_mapped(caseward, desk, change, cure):
+    feed = Feed(caseward, desk, log := with_payments(simulate(60)), predict=PAID)
+    feed.run(40)
+    feed.log, feed.today = change(log), -1
+    assert feed.run(41)["held"] == ["0041.csv"]
+    assert [each["kind"] for each in feed.alerts("critical")] == ["held_batch"]
+    feed.configure(predict=PAID, renamed=cure)
+    assert feed.run(42)["held"] == []
+    assert feed.wrong_outcomes() == [] and caseward("status")["events"] == (log["at"] <= 42).sum()
+
+
+def test_an_outcome_that_is_spelt_anew_is_named_and_can_be_mapped(caseward, desk):
+    log = with_payments(simulate(70))
+    log.loc[log["at"] > 40, "paid"] = log["paid"].replace({"no": "Unpaid", "yes": "Paid"})
+    feed = Feed(caseward, desk, log, predict=PAID)
+    feed.run(40)
+    feed.run_until(60, every=5)
+    assert "paid is no longer ever no" in feed.alerts("critical")[0]["title"]
+    assert feed.wrong_outcomes() == [] and feed.learned_from().max() < 40
+    feed.configure(predict=PAID, renamed={"values": {"paid": {"Unpaid": "no"}}})
+    assert feed.run(65)["deployed"] and feed.wrong_outcomes() == caseward("breaks") == []
+
+
+def test_ends_that_are_lost_in_part_are_found_and_what_learned_from_them_is_withdrawn(caseward, desk):
+    log = simulate(90)
+    log.loc[(log["activity"] == "Closed") & (log["at"] > 40) & (log["case"].str[-1] < "6"), "sent"] = np.inf
+    feed = Feed(caseward, desk, log)
+    feed.run(40)
+    feed.run_until(88, every=4)
+    assert "Closed is rarer" in feed.alerts("critical")[0]["title"]
+    assert caseward("status")["model"] == 1 and len(feed.wrong_outcomes()) < 10
+
+
+def test_each_answer_to_a_rename_either_works_or_is_refused(caseward, desk):
+    feed = renamed_feed(caseward, desk)
+    feed.run(50)
+    assert "renamed: {activities" in caseward("accept", status=2)
+    feed.configure(complete={"activities": ["Done"]})
+    assert "ended with 'Closed', and would be open again" in feed.run(51, status=2)
+    feed.configure(complete={"activities": ["Closed", "Done"]})
+    assert feed.run(60)["deployed"] == 2 and feed.wrong_outcomes() == caseward("breaks") == []
+
+
+def test_files_that_are_mended_after_a_rename_correct_their_events(caseward, desk):
+    feed = renamed_feed(caseward, desk)
+    feed.run_until(50)
+    for file in (desk.folder / "inbox").iterdir():
+        file.write_text(file.read_text().replace("Done", "Closed"))
+    feed.log = feed.log.replace({"activity": {"Done": "Closed"}})
+    feed.run(51)
+    assert caseward("status")["events"] == (feed.log["at"] <= 51).sum()
+    assert feed.wrong_outcomes() == caseward("breaks") == []
+
+
+def test_a_rename_early_in_the_first_load_is_dated_and_named(caseward, desk):
+    log = simulate(60)
+    log.loc[(log["activity"] == "Closed") & (log["at"] > 12), "activity"] = "Done"
+    feed = Feed(caseward, desk, log)
+    feed.run(50)
+    assert [(each["since"], each["replacement"]) for each in caseward("breaks")] == [("2024-01-13", "Done")]
+    assert feed.wrong_outcomes() == []
+
+
+def test_many_rows_of_a_new_kind_break_nothing(caseward, desk):
+    log = simulate(60)
+    comments = log[(log["activity"] == "Work") & (log["at"] > 40)].assign(activity="Comment")
+    feed = Feed(caseward, desk, pd.concat([log, *[comments] * 15]))
+    feed.run(40)
+    feed.run_until(60, every=5)
+    assert caseward("breaks") == []

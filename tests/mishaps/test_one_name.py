@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from caseward.db.ownership import GuardedStore
 from caseward.errors import UserError
-from caseward.store.ownership import GuardedStore
 from tests.desk import query
 
 LOG = "case,activity,time\n{},New,2024-01-01\n"

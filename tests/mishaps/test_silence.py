@@ -59,3 +59,12 @@ def test_a_file_that_comes_a_week_late_is_counted_and_not_waited_for_again(casew
     feed.run_until(57)
     assert feed.wrong_outcomes() == caseward("breaks") == []
     assert caseward("status")["complete_until"] > day(56).isoformat()
+
+
+def test_two_rows_that_are_dated_far_back_are_no_lateness(caseward, desk):
+    log = simulate(80)
+    log.loc[[100, 200], "sent"] = [55, 61]
+    feed = Feed(caseward, desk, log)
+    feed.run(50)
+    feed.run_until(64)
+    assert caseward("status")["complete_until"] > day(63).isoformat()

@@ -10,10 +10,10 @@ from contextlib import closing, suppress
 import pytest
 import sqlalchemy as sa
 
+from caseward.db.embedded.binaries import from_conda_forge
 from caseward.errors import Unreachable, UserError
-from caseward.steps.sources import sql
-from caseward.store.embedded.binaries import from_conda_forge
-from caseward.store.foreign import checksums, table
+from caseward.events.sources import sql
+from caseward.events.sources.database import checksums, table
 from tests.builders import day
 
 TABLE = "CREATE TABLE log (id bigint PRIMARY KEY, ticket varchar(9), activity text, time {}, serial bigint)"

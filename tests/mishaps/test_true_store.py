@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from caseward.steps.run import run_day
+from caseward.engine.day import run_day
 from tests.builders import day
 from tests.tickets import Feed, simulate
 
@@ -25,7 +25,7 @@ def test_a_store_whose_clock_ran_ahead_is_rewound(caseward, desk, days_ahead, op
     desk.deliver("ahead.csv", feed.log[feed.log["at"] > 40][["case", "activity", "time", "kind", "amount"]])
     caseward("run", "--as-of", day(40).isoformat())
     before = desk.contents(), caseward("alerts")
-    assert run_day(desk.store, desk.process, day(days_ahead), None).deployed == 2
+    assert run_day(desk.store, desk.process, day(days_ahead)).deployed == 2
     if not options:
         assert "caseward rewind tickets" in feed.run(40, status=2)
 
@@ -75,3 +75,16 @@ def test_a_column_that_is_filled_in_later_is_learned_as_it_was_known(caseward, d
     assert feed.brier(since=54) < 0.15
     assert caseward("models")[-1]["scores"]["auc"] < 0.995
     assert [each for each in caseward("breaks") if not each["accepted_by"]] == []
+
+
+def test_a_column_that_only_closed_cases_have_does_not_leak_into_the_first_model(caseward, desk):
+    log = simulate(45)
+    is_over = log.groupby("case")["at"].transform("max") <= 40
+    feed = Feed(
+        caseward,
+        desk,
+        log.assign(code=log["late"].where(is_over)),
+        features={"case": ["kind", "amount", "code"]},
+    )
+    feed.run(40)
+    assert feed.brier(since=40) < 0.2 and caseward("breaks") == []

@@ -6,11 +6,11 @@ import pytest
 from pydantic import ValidationError
 
 from caseward.cases.history import History
-from caseward.learning.metrics import metrics
+from caseward.models.metrics import metrics
 from caseward.monitoring.accuracy.falls import falls
 from caseward.monitoring.accuracy.record import Record, Trial
 from caseward.monitoring.accuracy.sums import ESTIMATE, LOSS, SCORE, Figure, case_sums, even_looks
-from caseward.process.triggers import Accuracy
+from caseward.process.monitoring import Accuracy
 from tests.builders import day, process_with
 from tests.desk import tickets
 
@@ -27,7 +27,7 @@ def strongest(error_rates, seed=0, **settings):
     random = np.random.default_rng(seed)
     days = np.array([day_of_cases(random, rate) for rate in error_rates])
     trial = Trial(1, FIRST_DAY, {"": day_of_cases(random, 0.2, cases=250)})
-    record = Record("category", FIRST_DAY + len(days), {"": days}, [trial])
+    record = Record("multiclass", FIRST_DAY + len(days), {"": days}, [trial])
     return max((fall.z for fall in falls(Accuracy(**settings), record)), default=None)
 
 
@@ -67,7 +67,7 @@ def test_sums_give_the_usual_measures_and_an_interval_over_cases():
     made = pd.DataFrame({"value": chance, "predicted": chance > 0.5})
     sums = case_sums(process, history, looks, made).sum(axis=0)
 
-    usual = metrics("yes_no", (history.events["kind"].to_numpy()[looks.rows] == "hard") * 1.0, made)
+    usual = metrics("binary", (history.events["kind"].to_numpy()[looks.rows] == "hard") * 1.0, made)
     assert Figure.of(sums[SCORE]).value == pytest.approx(usual["f1"])
     assert Figure.of(sums[LOSS]).value == pytest.approx(usual["brier"])
     assert Figure.of(sums[ESTIMATE]).value == pytest.approx(0.75, abs=0.05)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from caseward.apps.cli.drift import Detector
 from caseward.cases.history import History
-from caseward.cli.drift import Detector
 from caseward.errors import UserError
 from caseward.monitoring.change_points import DETECTORS, find_change_points
 from caseward.monitoring.change_points.differences import differences, in_words

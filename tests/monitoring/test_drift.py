@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caseward.cases.history import History
-from caseward.learning.fit import fit_cases
-from caseward.learning.model import Member, Model
-from caseward.monitoring.days import DAY, day_of
+from caseward.days import DAY, day_of
+from caseward.models.fit import fit_cases
+from caseward.models.model import Member, Model
 from caseward.monitoring.drift.finding import finding_of
+from caseward.monitoring.drift.monitor import DriftMonitor, reference_days
 from caseward.monitoring.drift.shifts import compare
-from caseward.monitoring.drift.watch import Watch, reference_days
 from tests.builders import day, process_with
 from tests.desk import tickets
 
@@ -38,11 +38,13 @@ def watched(history, runs):
         PROCESS.complete,
     )
     model = Model((Member(fit_cases(PROCESS, training, np.arange(len(training.case_ids)))),))
-    watch = Watch.begin(PROCESS, model, training, COLUMNS, range(day_of(day(0)), day_of(day(28))), 5 * DAY)
+    monitor = DriftMonitor.begin(
+        PROCESS, model, training, COLUMNS, range(day_of(day(0)), day_of(day(28))), 5 * DAY
+    )
     for on in runs:
-        watch.count(PROCESS, model, history, day(on))
-        watch = Watch.from_bytes(watch.to_bytes())
-    return watch
+        monitor.count(PROCESS, model, history, day(on))
+        monitor = DriftMonitor.from_bytes(monitor.to_bytes())
+    return monitor
 
 
 @cache
@@ -55,8 +57,10 @@ def in_one_run():
 @given(st.lists(st.floats(30, 70), max_size=5).map(sorted))
 def test_the_counts_do_not_depend_on_when_the_runs_were(runs):
     history, expected = in_one_run()
-    for lens, other in zip(watched(history, [*runs, 70]).lenses, expected.lenses, strict=True):
-        assert np.array_equal(lens.recent, other.recent) and np.allclose(lens.reference, other.reference)
+    for age_slice, other in zip(watched(history, [*runs, 70]).slices, expected.slices, strict=True):
+        assert np.array_equal(age_slice.recent, other.recent) and np.allclose(
+            age_slice.reference, other.reference
+        )
 
 
 def test_unchanged_cases_and_dates_that_follow_the_calendar_are_no_drift():
@@ -65,8 +69,8 @@ def test_unchanged_cases_and_dates_that_follow_the_calendar_are_no_drift():
 
 
 def test_a_number_that_moves_is_found_with_its_day_and_histogram():
-    watch = watched(history_of(amount=lambda began, noise: noise + 2 * (began >= 60)), [70])
-    finding = finding_of(watch, compare(watch, CHANCE), {"kind": 0.9, "amount": 0.01})
+    monitor = watched(history_of(amount=lambda began, noise: noise + 2 * (began >= 60)), [70])
+    finding = finding_of(monitor, compare(monitor, CHANCE), {"kind": 0.9, "amount": 0.01})
     [move] = finding.data["moves"]
     assert (move["names"], finding.since) == (["amount"], day(60))
     assert not move["model_leans_on_it"] and finding.severity == "info"
@@ -78,19 +82,21 @@ def test_a_number_that_moves_is_found_with_its_day_and_histogram():
 
 @pytest.mark.parametrize("value", [0, 2])
 def test_a_constant_that_changes_is_found_in_either_direction(value):
-    watch = watched(history_of(amount=lambda began, noise: np.where(began >= 60, value, 1)), [70])
-    assert [watch.aspects[shift.aspect].names for shift in compare(watch, CHANCE).shifts] == [["amount"]]
+    monitor = watched(history_of(amount=lambda began, noise: np.where(began >= 60, value, 1)), [70])
+    assert [monitor.features[shift.feature].names for shift in compare(monitor, CHANCE).shifts] == [
+        ["amount"]
+    ]
 
 
 def test_a_feature_that_swings_from_day_to_day_is_no_drift():
     levels = np.random.default_rng(1).normal(0, 1.5, 70)
-    watch = watched(history_of(amount=lambda began, noise: noise + levels[began]), [70])
-    assert compare(watch, CHANCE).shifts == []
+    monitor = watched(history_of(amount=lambda began, noise: noise + levels[began]), [70])
+    assert compare(monitor, CHANCE).shifts == []
 
 
 def test_what_is_kept_does_not_grow_with_history():
     history = history_of(days=300)
-    assert max(len(lens.recent) for lens in watched(history, [300]).lenses) < 130
+    assert max(len(age_slice.recent) for age_slice in watched(history, [300]).slices) < 130
 
 
 @given(st.integers(0, 400), st.integers(0, 400), st.integers(0, 60))

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from fastapi.testclient import TestClient
 
-from caseward.steps.ingest import ingest
+from caseward.events.sources import ingest
 from tests.builders import day
 from tests.desk import Desk, tickets
 from tests.pages.stand_in import StandInHost, server_with

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from fastapi import FastAPI
 
-from caseward.pages import PREFIX
-from caseward.pages.app import create_app
-from caseward.steps.alerts import send_alerts
-from caseward.store.connection import Store
+from caseward.alerts.sending import send_alerts
+from caseward.apps.pages import PREFIX
+from caseward.apps.pages.app import create_app
+from caseward.db.connection import Store
 
 
 @dataclass

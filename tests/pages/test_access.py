@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from caseward.pages import assets
-from caseward.pages.app import ROUTERS
+from caseward.apps.pages import assets
+from caseward.apps.pages.app import ROUTERS
 from tests.pages.conftest import SETTINGS
 
 

@@ -12,9 +12,9 @@ import pytest
 import yaml
 from psycopg2.extensions import parse_dsn
 
-from caseward.demo.airflow_client import AirflowClient
-from caseward.demo.airflow_settings import airflow_variables, inherited_environment
-from caseward.demo.services import Services
+from caseward.apps.demo.airflow_client import AirflowClient
+from caseward.apps.demo.airflow_settings import airflow_variables, inherited_environment
+from caseward.apps.demo.services import Services
 from tests.builders import settings_with
 
 pytestmark = pytest.mark.slow

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 import pytest
 from typer.testing import CliRunner
 
-from caseward.cli.app import app
-from caseward.pages.charts import label
-from caseward.steps.alerts import failed_task
-from caseward.store import outbox
-from caseward.store.cases import list_open_cases
-from caseward.store.identifications import latest_ranking
+from caseward.alerts import outbox
+from caseward.alerts.sending import failed_task
+from caseward.apps.cli.app import app
+from caseward.apps.pages.charts import label
+from caseward.models.scoring import list_open_cases
+from caseward.scenarios.responses.store import latest_ranking
 from tests.builders import day
 from tests.desk import LEARNING, tickets
 from tests.pages.conftest import FORMULA, MARKUP, RUSH, SETTINGS

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from caseward.pages.charts import LONGEST_LABEL, label
-from caseward.pages.rendering import ago, percent
+from caseward.apps.pages.charts import LONGEST_LABEL, label
+from caseward.apps.pages.rendering import ago, percent
 from tests.builders import START
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import caseward
-from caseward.cli.app import app
+from caseward.apps.cli.app import app
 from caseward.errors import UserError
 from tests.scenarios.shop import BUSY, SCENARIOS, TRAINING, WINDOW, scenario, times
 

@@ -34,3 +34,5 @@ class Alert:
     """A page of Airflow's, such as /caseward/tickets/incidents/3. Without one, the process's page."""
     incident_id: int | None = None
     """Once this incident is acknowledged, the alert is not sent."""
+    target_id: int | None = None
+    """None for one about the whole process."""

@@ -1,1 +1,1 @@
-"""The updating experiment of Márquez-Chamorro et al. (2022), on the code that production runs."""
+"""On a past log: production's own days, or the updating experiment of Márquez-Chamorro et al. (2022)."""

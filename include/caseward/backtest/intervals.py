@@ -6,8 +6,8 @@ import numpy as np
 
 from caseward.cases.history import History
 from caseward.errors import UserError
-from caseward.features.indicator import indicator_on
 from caseward.process import Process
+from caseward.targets import indicator_on
 
 FEWEST_TEST_CASES = 100
 

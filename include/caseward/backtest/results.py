@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from caseward.backtest.run import Backtest, Round, mean_scores, scores_by_interval
-from caseward.learning.metrics import HEADLINE, LOWER_IS_BETTER
+from caseward.backtest.protocol import Backtest, Round, mean_scores, scores_by_interval
+from caseward.models.metrics import HEADLINE, LOWER_IS_BETTER
+from caseward.models.strategies import STRATEGIES
 from caseward.process.spans import format_span
-from caseward.strategies import STRATEGIES
 
 NEGLIGIBLE = 0.005
 """A gap of this share of the best score is never worth a dearer strategy."""
@@ -37,7 +37,7 @@ def summary(backtest: Backtest, rounds: Sequence[Round]) -> dict[str, dict[str, 
             "undecided": mean_scores(rounds, name, undecided=True),
             "trainings": len(track.fits),
             "training_rows": sum(fit.rows for fit in track.fits),
-            "training_cpu_seconds": round(sum(backtest.shop.cpu_seconds[fit] for fit in track.fits), 2),
+            "training_cpu_seconds": round(sum(backtest.fit_cache.cpu_seconds[fit] for fit in track.fits), 2),
         }
         for name, track in backtest.tracks.items()
     }
@@ -54,11 +54,7 @@ def recommend(backtest: Backtest, rounds: Sequence[Round]) -> Recommendation | N
     if any(scores is None for scores in by_strategy.values()):
         return None
     scores = pd.DataFrame(by_strategy).dropna() * (-1 if measure in LOWER_IS_BETTER else 1)
-    best = str(scores.mean().idxmax())
-    gaps = scores.rsub(scores[best], axis="index")
-    noise = np.fmax(gaps.sem(), NEGLIGIBLE * abs(scores[best].mean()))
-    close = list(scores.columns[gaps.mean() <= noise])
-
+    best, close = str(scores.mean().idxmax()), within_noise(scores)
     if len(scores.columns) == 1:
         reason = f"Only {best} was tried."
     elif len(scores) == 1:
@@ -68,6 +64,13 @@ def recommend(backtest: Backtest, rounds: Sequence[Round]) -> Recommendation | N
     else:
         reason = f"On undecided cases, {', '.join(close)} are within noise; {close[0]} is the cheapest."
     return Recommendation(close[0], close, reason, _update_block(backtest, close[0]))
+
+
+def within_noise(scores: pd.DataFrame) -> list[str]:
+    """The columns that trail the highest by at most one standard error of their differences."""
+    best = scores.mean().idxmax()
+    gaps = scores.rsub(scores[best], axis="index")
+    return list(scores.columns[gaps.mean() <= np.fmax(gaps.sem(), NEGLIGIBLE * abs(scores[best].mean()))])
 
 
 def _update_block(backtest: Backtest, strategy: str) -> str:
@@ -99,7 +102,7 @@ def write_predictions(backtest: Backtest, rounds: Sequence[Round], path: Path) -
     parts = []
     for name in backtest.tracks:
         made = pd.concat([each.predictions[name] for each in rounds], ignore_index=True)
-        if backtest.indicator.task == "number":
+        if backtest.indicator.task == "regression":
             made["value"] = np.nan
         else:
             made = made.drop(columns=["low", "high"])

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from caseward.feed.feed import Feed
-from caseward.process.complete import Complete
+from caseward.cases.feed import Feed
+from caseward.process.predict import Complete
 
 REUSED_AFTER = 30 * 86_400
 """A case that has been complete for this long, and then begins again, is another with the same id."""

@@ -52,12 +52,24 @@ def with_earlier_values(
 def is_filled_later(history: History, column: str) -> bool:
     """Whether most of its values came after their rows, over several runs. One run would be a repair."""
     if not (earlier := earlier_values(history, column)):
-        return False
+        return _comes_with_the_end(history, column)
     first, until = earlier[0]
     filled = history.codes(column)[0] >= 0
     later = filled & (history.codes(first)[0] < 0)
     cases, of = (len(np.unique(history.case_of_row[rows])) for rows in (later, filled))
     return cases >= max(FEWEST_CASES, of / 2) and len(np.unique(until[later])) >= FEWEST_RUNS
+
+
+def _comes_with_the_end(history: History, column: str) -> bool:
+    """In one export: whether cases of the same days have it at their first event only if they are over."""
+    is_open = np.isnan(history.completed_at)
+    if is_open.sum() < FEWEST_CASES:
+        return False
+    first, last = np.quantile(history.started_at[is_open], [0.1, 0.9])
+    alike = (history.started_at >= first) & (history.started_at <= last)
+    filled = history.codes(column)[0][history.first_row] >= 0
+    over, under_way = filled[alike & ~is_open], filled[alike & is_open]
+    return bool(len(over) >= FEWEST_CASES / 2 and over.mean() > 0.9 and under_way.mean() < 0.1)
 
 
 def _unseen_changes(

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from caseward.monitoring.days import written
+from caseward.days import written
 
-Kind = Literal["events", "activity", "filled", "type", "scale"]
+Kind = Literal["events", "activity", "filled", "value", "type", "scale"]
 NO_END = 100_000
 """A day after any other."""
 

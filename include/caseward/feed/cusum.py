@@ -13,6 +13,7 @@ REFERENCE_DAYS, FEWEST_DAYS = 84, 10
 LAG = 3
 """The latest days stay out of the reference, as they may be broken already."""
 LIMIT = 20.0
+BUSY_DAY = 1.2
 
 Usual = Callable[[np.ndarray], np.ndarray]
 """From an array over days to its sum over each day's reference."""
@@ -27,12 +28,19 @@ class Collapse:
     falls_to: float
     usual_from: float = 0.0
     """A group counts only if this share of its trials are usually hits."""
+    per_day_too: bool = False
+    """Many more trials than usual raise no expectation: they may be of a new kind."""
 
     def counts(self, usual: Usual) -> tuple[np.ndarray, np.ndarray]:
         """Per day, the hits that were seen and those that were expected."""
         rates = usual(self.hits) / np.maximum(usual(self.trials), 1)
         counted = (rates > 0) & (rates >= self.usual_from)
-        return (self.hits * counted).sum(axis=1), (self.trials * rates * counted).sum(axis=1)
+        expected = self.trials * rates
+        if self.per_day_too:
+            expected = np.minimum(
+                expected, BUSY_DAY * usual(self.hits) / np.maximum(usual(1.0 * (self.trials > 0)), 1)
+            )
+        return (self.hits * counted).sum(axis=1), (expected * counted).sum(axis=1)
 
     def evidence(self, usual: Usual, around: Usual) -> np.ndarray:
         seen, expected = self.counts(usual)
@@ -79,6 +87,11 @@ def broken_periods(
         if not len(alarms := np.flatnonzero(total - np.minimum.accumulate(total) > LIMIT)):
             return
         since = start + int(alarms[0] - np.argmin(total[alarms[0] :: -1]))
+        if rolling(np.ones(len(days)))[max(since - 1, 0)] < FEWEST_DAYS:  # It may have begun before any test.
+            earlier = np.cumsum(
+                np.append(0, series.evidence(_sums_before(usable, np.full(len(days), since)), around)[:since])
+            )
+            since = max(int(np.argmin(earlier)), min(since, int(usable.argmax()) + 1))
         # From here on the reference stands still, or the break would become the usual.
         before = _sums_before(usable, np.full(len(days), since))
         total = np.cumsum(series.evidence(before, around)[since:])

@@ -10,19 +10,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from caseward.days import WEEK
 from caseward.feed.breaks import Break, Kind
 from caseward.feed.cusum import Collapse, Shift, Usual, broken_periods
-from caseward.feed.profile import ANY, SUMS, profiled_columns
-from caseward.indicators import indicator_for
-from caseward.monitoring.days import WEEK
+from caseward.feed.profile import ANY, SUMS, awaited_values, profiled_columns
+from caseward.models.features import indicator_attributes
 from caseward.process import Process
 
 SILENT, STOPPED, HALVED, REDUCED = 1e-4, 0.02, 0.25, 0.6
 NEARLY_ALWAYS = 0.9
 DECADES = 1.4
 """A change of unit. The test's turning point is half of it, a factor of five."""
-SHORTEST = 0.25
+SHORTEST, LONG_WEEKEND = 0.25, 5
 """As a part of the horizon. A shorter break touches little of a case's life, and is mostly a holiday."""
+LOST_HORIZONS = 2.5
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,6 @@ class Expected:
     subject: str
     series: Collapse | Shift
     cause: str
-    needs_replacement: bool = False
 
 
 class Daily:
@@ -61,7 +61,7 @@ def find_breaks(
 ) -> list[Break]:
     """Those from `first_day` on. `known` holds the earlier ones, and the accepted ones."""
     days, found = np.array(daily.days), list[Break]()
-    deciding, first_only = indicator_for(process).columns, profiled_columns(process)
+    deciding, first_only = indicator_attributes(process), profiled_columns(process)
     for expected in _expectations(process, daily):
         # At a log's start, no case has yet come to its later activities.
         usable, start = days >= days[:1] + min(horizon_days, WEEK) * (expected.kind == "activity"), first_day
@@ -82,16 +82,28 @@ def find_breaks(
                 reach=0 if first_only.get(expected.subject) else horizon_days,
             )
             each = _explained(each, expected, daily, slice(since, until), usual)
-            # One of several ways to end may well pause for some days.
-            may_pause = (
-                each.kind == "activity" and not each.replacement and len(process.deciding_activities) > 1
-            )
-            shortest = max(int(SHORTEST * horizon_days), min(horizon_days, WEEK) * may_pause)
-            too_short = len(days[since:until]) < shortest
-            unexplained = expected.needs_replacement and not each.replacement
-            if not (too_short or unexplained or any(map(each.is_same_as, found))):
+            matters = _matters(process, each, expected.series, usual, slice(since, until), horizon_days)
+            if matters and not any(map(each.is_same_as, found)):
                 found.append(each)
     return found
+
+
+def _matters(
+    process: Process, found: Break, series: Collapse | Shift, usual: Usual, days: slice, horizon: int
+) -> bool:
+    deciding = {name.strip().casefold() for name in process.deciding_activities}
+    if found.kind == "activity" and found.replacement:
+        return found.replacement.casefold() not in deciding
+    if isinstance(series, Shift):
+        return len(series.values[days]) >= int(SHORTEST * horizon)
+    seen, expected = (counts[days] for counts in series.counts(usual))
+    if series.falls_to == REDUCED:
+        # Slower cases only put their ends off. More than this many are missing.
+        ends = found.subject.casefold() in map(str.casefold, process.live_completion.activities)
+        return ends and expected.sum() - seen.sum() > LOST_HORIZONS * max(horizon, 1) * expected.mean()
+    if found.kind == "activity" and len(deciding) > 1:  # One of several ways to end may well pause.
+        return len(seen) >= max(min(horizon, WEEK), int(SHORTEST * horizon))
+    return len(seen) >= min(int(SHORTEST * horizon), LONG_WEEKEND if found.kind == "events" else horizon)
 
 
 def _expectations(process: Process, daily: Daily) -> Iterator[Expected]:
@@ -101,20 +113,30 @@ def _expectations(process: Process, daily: Daily) -> Iterator[Expected]:
 
     folded = daily.activities.str.casefold()
     for name in process.deciding_activities:
-        hits = daily.counts[:, folded == name.strip().casefold()].sum(axis=1, keepdims=True)
-        yield Expected("activity", name, Collapse(hits, daily.events, STOPPED), f"{name} has stopped")
-        yield Expected("activity", name, Collapse(hits, daily.events, REDUCED), f"{name} is rarer", True)
+        which = folded == name.strip().casefold()
+        hits, name = (
+            daily.counts[:, which].sum(axis=1, keepdims=True),
+            next(iter(daily.activities[which]), name),
+        )
+        for falls_to, words in ((STOPPED, "has stopped"), (REDUCED, "is rarer")):
+            yield Expected(
+                "activity", name, Collapse(hits, daily.events, falls_to, per_day_too=True), f"{name} {words}"
+            )
 
     for column in profiled_columns(process):
         sums, _ = daily.of(column)
         name = column.removesuffix(" (attribute)")
-        _, filled, numbers, nonzero, logs, squares = (sums[each].sum(axis=1, keepdims=True) for each in SUMS)
+        _, filled, awaited, numbers, nonzero, logs, squares = (
+            sums[each].sum(axis=1, keepdims=True) for each in SUMS
+        )
         checks: list[tuple[Kind, Collapse | Shift, str]] = [
             ("filled", Collapse(sums["filled"], sums["events"], STOPPED), "has turned empty"),
             ("filled", Collapse(sums["filled"], sums["events"], HALVED, NEARLY_ALWAYS), "is often empty"),
             ("type", Collapse(numbers, filled, HALVED, NEARLY_ALWAYS), "holds text where it held numbers"),
             ("type", Collapse(filled - numbers, filled, HALVED, NEARLY_ALWAYS), "holds numbers, not text"),
         ]
+        if wanted := awaited_values(process).get(column):
+            checks.append(("value", Collapse(awaited, filled, STOPPED), f"is no longer ever {wanted[0]}"))
         if numbers.any():
             sizes = nonzero[:, 0], logs[:, 0], squares[:, 0]
             checks += [

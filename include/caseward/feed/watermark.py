@@ -4,32 +4,46 @@ An event is late by the time from it to the latest event that an earlier run had
 that arrives in order, or a weekly export, is therefore not late.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from caseward.monitoring.days import DAY, WEEK
+from caseward.days import DAY, WEEK
 
-NEARLY_ALL = 0.99
+NEARLY_ALL_EVENTS = 0.99
 MARGIN = 1.1
+FEWEST_LATE = 4
 LONGEST_LATENESS = 60 * DAY
 """Older events are a backfill, which is not waited for."""
 REMEMBERED, FRESH = 5 * WEEK * DAY, 2 * DAY
 
 
-def lateness_of(times: np.ndarray, latest_before: float) -> float:
-    """How late one run's events were, but for the last one in a hundred."""
-    delays = np.maximum(latest_before - times, 0)
+def lateness_of(times: np.ndarray, latest_before: float) -> list[float]:
+    """The greatest delays of one run's cases, but for the last one in a hundred."""
+    delays = np.sort(latest_before - times)
     delays = delays[delays <= LONGEST_LATENESS]
-    return MARGIN * float(np.quantile(delays, NEARLY_ALL, method="higher")) if len(delays) else 0.0
+    delays = delays[: int(np.ceil(NEARLY_ALL_EVENTS * len(delays)))][-FEWEST_LATE:]
+    return (MARGIN * delays[delays > 0]).tolist()
 
 
 def remembered(late_runs: list[list[float]], now: float, between_runs: float) -> list[list[float]]:
-    return [run for run in late_runs if run[1] and now - run[0] <= max(REMEMBERED, 3 * between_runs)]
+    return [run for run in late_runs if run[1:] and now - run[0] <= max(REMEMBERED, 3 * between_runs)]
 
 
 def usual_lateness(late_runs: list[list[float]], now: float) -> float:
-    """What two runs have seen. One alone counts only while it may be the first of many."""
-    repeated = sorted(lateness for _, lateness in late_runs)[-2:-1]
-    return max([0.0, *repeated, *(lateness for at, lateness in late_runs if now - at < FRESH)])
+    """What several cases have shown, in two runs. One run counts only while it may be the first of many."""
+
+    def reached(delays: Iterable[float], times: int) -> float:
+        return ([0.0] * times + sorted(delays))[-times]
+
+    repeated = min(
+        reached((delay for _, *delays in late_runs for delay in delays), FEWEST_LATE),
+        reached((max(delays) for _, *delays in late_runs), 2),
+    )
+    return max(
+        repeated,
+        reached((delay for at, *delays in late_runs if now - at < FRESH for delay in delays), FEWEST_LATE),
+    )
 
 
 def present_of(now: float, latest_event: float, events_per_day: np.ndarray) -> float:

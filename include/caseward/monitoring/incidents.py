@@ -30,6 +30,10 @@ class Incident:
     acknowledged_at: datetime | None = None
     excuse: str | None = None
     """Why it calls for no retraining."""
+    target_id: int | None = None
+    """None for one about the feed."""
+    follows: int | None = None
+    """Another target's incident, which has told of the same drift."""
     id: int | None = None
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from caseward.learning.model import Model
+from caseward.models.model import Model
 from caseward.process import Process
 
 LATEST_CASES = 2_000

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes
-from caseward.features.column import Column, as_known
-from caseward.learning.model import Model
+from caseward.days import DAY
+from caseward.models.features.column import Column, as_known
+from caseward.models.model import Model
 from caseward.monitoring.change_points.traits import Traits, control_flow
-from caseward.monitoring.days import DAY
 from caseward.process import Process
 
 

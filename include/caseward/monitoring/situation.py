@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from caseward.monitoring.accuracy.record import Record
-from caseward.monitoring.drift.watch import Watch
+from caseward.monitoring.drift.monitor import DriftMonitor
 from caseward.monitoring.incidents import Incident
 from caseward.monitoring.lineage import Lineage
 
@@ -16,7 +16,7 @@ class Situation:
     false_alarm_every: timedelta
     lineage: Lineage
     record: Record
-    watch: Watch | None = None
+    monitor: DriftMonitor | None = None
     """None unless the drift trigger is on."""
     importance: dict[str, float] = field(default_factory=dict)
     changes: dict[str, datetime] = field(default_factory=dict)

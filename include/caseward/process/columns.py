@@ -4,7 +4,7 @@ import io
 from typing import Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import field_validator, model_validator
+from pydantic import StrictBool, field_validator, model_validator
 
 from caseward.process.settings import Settings
 
@@ -80,3 +80,13 @@ class Columns(Settings):
             if name == getattr(self, role).strip().casefold():
                 return role
         return f"{name} (attribute)" if name in ("case", "activity", "time") else name
+
+
+class Renamed(Settings):
+    activities: dict[str, str] = {}  # noqa: RUF012
+    """The old name of each new one, such as `{Done: Closed}`. It also applies to stored events."""
+    columns: dict[str, str] = {}  # noqa: RUF012
+    """The same for columns other than those of the case, the activity and the time."""
+
+    values: dict[str, dict[StrictBool | str, StrictBool | str]] = {}  # noqa: RUF012
+    """By column, the old spelling of each new value, such as `{paid: {Paid: yes}}`."""

@@ -1,12 +1,15 @@
 """Finding and loading process files."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
 
 from caseward import environment
 from caseward.errors import UserError
 from caseward.process.process import Process
+from caseward.process.scenarios import SCENARIOS
 from caseward.process.settings import nearest
 from caseward.process.yaml_file import read_settings
 
@@ -68,3 +71,10 @@ def locate_process(path_or_name: str) -> tuple[Path, Process]:
     hint = nearest(path_or_name, known) if known else "give a path, or set CASEWARD_PROCESSES"
     missing = f"'{path_or_name}' is neither a file nor a process in {folder}; {hint}"
     raise UserError("\n".join([missing, *map(str, broken.values())]))
+
+
+SHAPES: dict[str, TypeAdapter[Any]] = {"process": SHAPE, "scenarios": SCENARIOS}
+
+
+def json_schema(kind: str) -> dict[str, Any]:
+    return {"$schema": GenerateJsonSchema.schema_dialect} | SHAPES[kind].json_schema()

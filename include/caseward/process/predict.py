@@ -1,5 +1,6 @@
-"""What is predicted."""
+"""What is predicted, and when a case is over."""
 
+from datetime import timedelta
 from typing import Any, Literal, Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
@@ -7,6 +8,7 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 from caseward.process.automaton import automaton_of
 from caseward.process.duration import Duration
 from caseward.process.settings import Settings
+from caseward.process.spans import Span
 
 Period = Literal["week", "month", "quarter"]
 
@@ -71,7 +73,7 @@ class Predict(Settings):
         if not given:
             raise ValueError(f"give one of: {', '.join(kinds)}")
         if len(given) > 1:
-            raise ValueError(f"{' and '.join(given)} are given; keep one, and give each other its own file")
+            raise ValueError(f"{' and '.join(given)} are given; keep one, and put each under `targets`")
         if self.next_activity and self.aggregate != Aggregate():
             raise ValueError("next_activity has no aggregate; remove 'aggregate'")
         return self
@@ -80,3 +82,19 @@ class Predict(Settings):
     def kind(self) -> str:
         """The key of the indicator that is given."""
         return next(kind for kind, settings in self if settings is not None)
+
+
+class Complete(Settings):
+    activities: tuple[str, ...] = ()
+    """A case is complete while its latest event is one of these. A later event reopens it."""
+    idle: Span | None = None
+    """A case is also complete once it has had no event for this long."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.activities and self.idle is None:
+            raise ValueError("give 'activities', 'idle' or both")
+        return self
+
+
+IDLE_WHEN_UNSAID = timedelta(days=90)

@@ -2,30 +2,57 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr, field_validator, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_validator
 
 from caseward.process.alerts import Alerts
 from caseward.process.automaton import automaton_of
-from caseward.process.columns import Columns
-from caseward.process.complete import IDLE_WHEN_UNSAID, Complete
+from caseward.process.columns import Columns, Renamed
 from caseward.process.expectations import Expectation
-from caseward.process.features import Features
-from caseward.process.model import ModelSettings
+from caseward.process.model import Features, ModelSettings
 from caseward.process.monitoring import Monitoring
-from caseward.process.predict import Predict
-from caseward.process.renamed import Renamed
-from caseward.process.retention import Retention
+from caseward.process.predict import IDLE_WHEN_UNSAID, Complete, Predict
 from caseward.process.scenarios import THRESHOLD, Scenario, load_scenarios
 from caseward.process.settings import Settings
 from caseward.process.source import Source
+from caseward.process.spans import Span
 from caseward.process.update import Update
+
+
+class Retention(Settings):
+    predictions: Span | None = None
+    """Delete a case's predictions once it has been over for this long. Without it, keep all."""
+    versions: Span | None = None
+    """Delete model versions that are older than this and no longer needed. Without it, keep all."""
+
 
 PRESETS = ("@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly", "@once")
 
 
+ONLY_TARGET = "default"
+
+
+def checked_name(name: str) -> str:
+    if not (name.isascii() and name.replace("_", "").replace("-", "").isalnum() and len(name) <= 100):
+        raise ValueError("use up to 100 letters, digits, '_' and '-'")
+    return name
+
+
+class Target(Settings):
+    predict: Predict
+    """What is predicted. Give exactly one indicator."""
+    features: Features | None = None
+    """In place of the process's `features`."""
+    model: ModelSettings | None = None
+    """In place of the process's `model`."""
+    update: Update | None = None
+    """In place of the process's `update`."""
+
+
 class Process(Settings):
+    """As seen by one of its targets, whose `predict`, `features`, `model` and `update` it has."""
+
     name: str
     """Names the DAGs and the stored data: letters, digits, `_` and `-`."""
     schedule: str | None = "@daily"
@@ -40,8 +67,10 @@ class Process(Settings):
     """Activities and columns that the source now calls by another name."""
     complete: Complete | None = None
     """When a case is over. Without it: at `until` or after 90 idle days; in a backtest, at its last event."""
-    predict: Predict
-    """What is predicted. Give exactly one indicator."""
+    predict: Predict = Field(default_factory=Predict.model_construct)
+    """What is predicted. Give exactly one indicator, or else `targets`."""
+    targets: dict[Annotated[str, AfterValidator(checked_name)], Target] = Field(default_factory=dict)
+    """Several things to predict, by name. Each has its own models, triggers and accuracy."""
     features: Features = Features()
     """What the model may know, besides the activities and the times."""
     model: ModelSettings = ModelSettings()
@@ -60,6 +89,7 @@ class Process(Settings):
     """The Bayes factor, and the odds against every rival, that a scenario needs to be identified."""
 
     _folder: Path = PrivateAttr()
+    _target: str = PrivateAttr(ONLY_TARGET)
     _described: tuple[Scenario, ...] = PrivateAttr(())
 
     def model_post_init(self, context: Any) -> None:
@@ -68,9 +98,7 @@ class Process(Settings):
     @field_validator("name")
     @classmethod
     def _fits_a_dag_id(cls, name: str) -> str:
-        if not (name.isascii() and name.replace("_", "").replace("-", "").isalnum() and len(name) <= 100):
-            raise ValueError("use up to 100 letters, digits, '_' and '-'")
-        return name
+        return checked_name(name)
 
     @field_validator("schedule")
     @classmethod
@@ -83,16 +111,51 @@ class Process(Settings):
         return schedule
 
     @model_validator(mode="after")
-    def _accuracy_limit_suits_the_indicator(self) -> Self:
-        if self.update.triggers.accuracy:
-            self.update.triggers.accuracy.check_suits(self.predict.kind)
+    def _has_targets(self) -> Self:
+        is_dumped = self.predict in [each.predict for each in self.targets.values()]
+        if ("predict" in self.model_fields_set) == bool(self.targets) and not is_dumped:
+            raise ValueError("give either 'predict' or, to predict several things, 'targets'")
+        own = {key: getattr(self, key) for key in Target.model_fields}
+        filled = {
+            name: Target.model_construct(**{key: block or own[key] for key, block in target})
+            for name, target in (self.targets or {ONLY_TARGET: Target(**own)}).items()
+        }
+        self._target = next(iter(filled))
+        vars(self).update(filled[self._target], targets=filled)
+        for each in self.each_target():
+            if each.update.triggers.accuracy:
+                each.update.triggers.accuracy.check_suits(each.predict.kind)
+        if self.alerts.digest:
+            self.alerts.digest.check_suits(self.digested[0].predict.kind)
         return self
 
-    @model_validator(mode="after")
-    def _digest_suits_the_indicator(self) -> Self:
-        if self.alerts.digest:
-            self.alerts.digest.check_suits(self.predict.kind)
-        return self
+    @property
+    def target(self) -> str:
+        return self._target
+
+    def with_target(self, name: str) -> "Process":
+        process = self.model_copy(update=dict(self.targets[name]))
+        process._target = name
+        return process
+
+    def each_target(self) -> list["Process"]:
+        return list(map(self.with_target, self.targets))
+
+    @property
+    def title(self) -> str:
+        """Its name, with that of its target if it has several."""
+        return f"{self.name}.{self.target}" if len(self.targets) > 1 else self.name
+
+    @property
+    def in_commands(self) -> str:
+        return self.title.replace(".", " --target ")
+
+    @property
+    def digested(self) -> list["Process"]:
+        """The targets whose cases at risk `alerts.digest` lists: the binary ones, or else the first."""
+        targets = self.each_target()
+        binary = [each for each in targets if not (each.predict.remaining_time or each.predict.next_activity)]
+        return binary or sorted(targets, key=lambda each: each.predict.kind != "remaining_time")[:1]
 
     @property
     def folder(self) -> Path:
@@ -101,8 +164,9 @@ class Process(Settings):
 
     @property
     def described(self) -> tuple[Scenario, ...]:
-        """The scenarios in the scenario file."""
-        return self._described
+        """The scenarios in the scenario file, but for those whose `model` names another target."""
+        others = {name.casefold() for name in self.targets if name != self.target} - {self.name.casefold()}
+        return tuple(each for each in self._described if (each.model.name or "").casefold() not in others)
 
     def with_scenarios_from(self, path: Path) -> "Process":
         process = self.model_copy()
@@ -112,19 +176,22 @@ class Process(Settings):
     @property
     def live_completion(self) -> Complete:
         """A live log has no last event, so production needs a rule even where the file has none."""
-        until = self.predict.duration.until if self.predict.duration else ()
-        return self.complete or Complete(activities=until, idle=IDLE_WHEN_UNSAID)
+        if self.complete:
+            return self.complete
+        stops = [
+            each.predict.duration.until if each.predict.duration else () for each in self.targets.values()
+        ]
+        shared = tuple(name for name in stops[0] if all(name in until for until in stops))
+        return Complete(activities=shared, idle=IDLE_WHEN_UNSAID)
 
     @property
     def deciding_activities(self) -> tuple[str, ...]:
         """Those on which outcomes and completion rest."""
-        predict, duration = self.predict, self.predict.duration
-        named = (
-            *self.live_completion.activities,
-            *(predict.activity or ()),
-            *((*duration.until, *duration.paused_in) if duration else ()),
-            *(automaton_of(predict.rule).activities if predict.rule else ()),
-        )
+        named = list(self.live_completion.activities)
+        for predict in (target.predict for target in self.targets.values()):
+            named += predict.activity or ()
+            named += (*predict.duration.until, *predict.duration.paused_in) if predict.duration else ()
+            named += automaton_of(predict.rule).activities if predict.rule else ()
         return tuple({name.strip().casefold(): name for name in reversed(named)}.values())[::-1]
 
     @property
@@ -138,7 +205,10 @@ class Process(Settings):
     @property
     def labelling(self) -> str:
         """A fingerprint of the settings that outcomes are worked out by."""
-        return self.fingerprint("predict", "complete", "renamed")
+        resolved = (
+            self.model_copy(update={"complete": self.live_completion}) if len(self.targets) > 1 else self
+        )
+        return resolved.fingerprint("predict", "complete", "renamed")
 
     def fingerprint(self, *keys: str) -> str:
         settings = self.model_dump_json(
@@ -164,4 +234,7 @@ class Process(Settings):
     def updated_by(self, **changes: object) -> "Process":
         """This process with some of its `update` settings replaced."""
         update = Update.model_validate({**dict(self.update), **changes})
-        return self.model_copy(update={"update": update})
+        targets = self.targets | {
+            self.target: self.targets[self.target].model_copy(update={"update": update})
+        }
+        return self.model_copy(update={"update": update, "targets": targets})

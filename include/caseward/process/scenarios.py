@@ -113,6 +113,11 @@ class Scenario(Settings):
         return self
 
     @property
+    def feature_columns(self) -> set[str]:
+        """Whatever it speaks of. Some of those may be the log's columns."""
+        return {name for each in self.estimates for name in (each.feature, *each.where)}
+
+    @property
     def harmless(self) -> bool:
         return self.response is not None and self.response.action == "none"
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema
 
+from caseward.process.monitoring import Triggers
 from caseward.process.settings import Settings
 from caseward.process.spans import PATTERN, Span, format_span, parse_span
-from caseward.process.triggers import Triggers
 
 StrategyName = Literal["baseline", "cumulative", "non_cumulative", "ensemble", "sampling", "drift"]
 

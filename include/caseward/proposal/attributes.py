@@ -34,7 +34,7 @@ def sort_attributes(
         is_fixed = ((codes < 0) | (codes == at_start[history.case_of_row])).mean() >= 0.995
         is_fixed &= (at_start >= 0).sum() >= 0.9 * len(np.unique(history.case_of_row[codes >= 0]))
         reason = _useless(history, heading, codes, pd.Series(values))
-        if reason := reason or _hindsight(history, heading, at_start, is_fixed):
+        if reason := reason or _leakage(history, heading, at_start, is_fixed):
             left_out[heading] = reason
         else:
             features["case" if is_fixed else "event"].append(heading)
@@ -60,7 +60,7 @@ def _useless(history: History, heading: str, codes: np.ndarray, values: pd.Serie
     return None
 
 
-def _hindsight(history: History, heading: str, at_start: np.ndarray, is_fixed: bool) -> str | None:
+def _leakage(history: History, heading: str, at_start: np.ndarray, is_fixed: bool) -> str | None:
     """An export often stamps a case's last values on all its rows. The first row gives that away."""
     if is_fixed and mentions(heading, f"{ENDINGS} {STANDINGS}"):
         return "hindsight: its name speaks of how a case went, yet it is set from the first event on"

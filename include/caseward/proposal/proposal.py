@@ -11,14 +11,14 @@ from pydantic import ValidationError
 
 from caseward.cases.history import History
 from caseward.errors import UserError
-from caseward.learning.hindsight import find_hindsight
 from caseward.log.raw import Hints
 from caseward.log.reading import has_day_first, read_events
 from caseward.log.times import DAY_AND_MONTH
 from caseward.log.values import matches
+from caseward.models.leakage import find_leakage
 from caseward.process import Process
 from caseward.process.columns import Columns
-from caseward.process.complete import Complete
+from caseward.process.predict import Complete
 from caseward.proposal.attributes import sort_attributes
 from caseward.proposal.expectations import propose_expectations
 from caseward.proposal.question import Question, propose_completion, propose_question
@@ -81,7 +81,7 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
         features = {kind: [name for name in names if name != clock] for kind, names in features.items()}
     settings |= {"predict": question.predict, "features": features}
     decided = np.flatnonzero(~np.isnan(question.outcomes))
-    for found in find_hindsight(Process.model_validate(settings), history, decided):
+    for found in find_leakage(Process.model_validate(settings), history, decided):
         if found.alone >= TELLING_AUC:
             left_out[found.column] = "hindsight: its value at the first event all but gives the answer"
     settings["features"] = {

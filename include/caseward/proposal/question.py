@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History
-from caseward.indicators import indicator_for
 from caseward.process import Process
-from caseward.process.complete import IDLE_WHEN_UNSAID
+from caseward.process.predict import IDLE_WHEN_UNSAID
 from caseward.process.spans import parse_span
+from caseward.targets import indicator_for
 
 ROUND_SPANS = (  # noqa: SIM905
     "1s 10s 30s 1m 2m 5m 10m 15m 20m 30m 45m 1h 90m 2h 3h 4h 6h 8h 12h 18h 1d 2d 3d 4d 5d 7d 10d 14d 21d "

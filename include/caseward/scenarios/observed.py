@@ -44,13 +44,13 @@ class Observed:
         for start in range(0, len(places), MOST_TOGETHER):
             self._discount_shared_noise(places[start : start + MOST_TOGETHER])
 
-    def variance(self, wander: Numbers) -> np.ndarray:
+    def variance(self, overdispersion: Numbers) -> np.ndarray:
         """Of each move, if quantities wander by this many standard deviations of a row."""
-        return self.noise + (wander * np.minimum(self.row_spread, 1)) ** 2 + self.is_std * STD_PLAY**2
+        return self.noise + (overdispersion * np.minimum(self.row_spread, 1)) ** 2 + self.is_std * STD_PLAY**2
 
-    def unmoved(self, wander: Numbers) -> np.ndarray:
+    def unmoved(self, overdispersion: Numbers) -> np.ndarray:
         """The density of each move, if quantities only wander."""
-        ways = normal(self.move[:, None], self.implied, self.variance(wander)[..., None])
+        ways = normal(self.move[:, None], self.implied, self.variance(overdispersion)[..., None])
         return total(ways + np.log(STD_FOLLOWS_SHARES))
 
     def following(self, described: list[int]) -> np.ndarray:
@@ -73,8 +73,8 @@ class Observed:
         move, noise = self.move[places], self.noise[places]
         scores = move / np.sqrt(noise)
         real = expit(np.log(ODDS_OF_A_MOVE) + any_move(move, noise) - normal(move, 0, noise))
-        wander = (LEAST_WANDER * self.row_spread[places]) ** 2 / noise
-        doubt = real * np.maximum(scores**2, LEAST_SCORE**2) + wander
+        overdispersion = (LEAST_WANDER * self.row_spread[places]) ** 2 / noise
+        doubt = real * np.maximum(scores**2, LEAST_SCORE**2) + overdispersion
         systems = correlation + np.eye(len(places)) * (doubt + ignored)[:, None, :]
         slopes = np.linalg.solve(systems, correlation[..., None])[..., 0]
         self.move[places] = move - np.sqrt(noise) * (slopes * scores).sum(axis=1)

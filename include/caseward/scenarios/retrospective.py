@@ -10,19 +10,19 @@ import pandas as pd
 from caseward.cases.cohorts import estimate_horizon, mature
 from caseward.cases.history import History
 from caseward.errors import UserError
-from caseward.indicators import indicator_for
-from caseward.learning.cohort import Cohort
-from caseward.learning.fit import fit_cases
-from caseward.learning.gate import LOSS_NAMES
-from caseward.learning.metrics import losses
-from caseward.learning.model import Member, Model
-from caseward.monitoring.drift.aspects import watched_columns
-from caseward.monitoring.drift.watch import AGES
+from caseward.models.cohort import Cohort
+from caseward.models.fit import fit_cases
+from caseward.models.gate import LOSS_NAMES
+from caseward.models.metrics import losses
+from caseward.models.model import Member, Model
+from caseward.monitoring.drift.features import monitored_columns
+from caseward.monitoring.drift.monitor import AGES
 from caseward.monitoring.lineage import LATEST_CASES
 from caseward.monitoring.observations import Observations
 from caseward.process import Process
 from caseward.scenarios.drafting import draft
 from caseward.scenarios.terms import PREDICTION, Terms
+from caseward.targets import indicator_for
 
 FEWEST_IN_A_PERIOD, MOST_IN_A_PERIOD, PERIODS = 100, 1_000, 20
 TRAINED_ON, JUDGED_ON = 3, 1
@@ -58,7 +58,7 @@ class Past:
 
     def table(self, cases: np.ndarray, terms: Terms) -> pd.DataFrame:
         """The latest of these cases in the experts' terms, without a prediction."""
-        columns = watched_columns(self.process, self.process.features, terms.columns)
+        columns = monitored_columns(self.process, self.process.features, terms.columns)
         common = self.history.events["activity"].value_counts().index[:MOST_ACTIVITIES]
         activities = {name.strip().casefold(): name for name in (*terms.activities, *common)}.values()
         seen = Observations(self.process, self.history, cases[-LATEST_CASES:], self.age)

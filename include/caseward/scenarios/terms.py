@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from caseward.errors import UserError
-from caseward.features.feature import Feature
+from caseward.models.features.feature import Feature
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.scenarios.quantities import claims_of

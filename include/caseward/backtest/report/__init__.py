@@ -8,13 +8,13 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from caseward.backtest.protocol import Backtest, Round, mean_scores, scores_by_interval
 from caseward.backtest.report import charts, studies
 from caseward.backtest.report.forecasts import forecast_error
 from caseward.backtest.results import recommend, summary
-from caseward.backtest.run import Backtest, Round, mean_scores, scores_by_interval
 from caseward.cases.history import timestamps
-from caseward.learning.hindsight import find_hindsight
-from caseward.learning.metrics import HEADLINE, LOWER_IS_BETTER
+from caseward.models.leakage import find_leakage
+from caseward.models.metrics import HEADLINE, LOWER_IS_BETTER
 from caseward.monitoring.change_points import find_change_points
 
 TITLES = {"f1": "F1", "mae": "mean error in days", "accuracy": "accuracy"}
@@ -50,7 +50,7 @@ def write_report(backtest: Backtest, rounds: Sequence[Round], log_name: str, pat
         age_only=mean_scores(aged, "non_cumulative")
         | {"undecided": mean_scores(aged, "non_cumulative", True)},
         forecast_errors={label: forecast_error(backtest, *run) for label, run in runs.items()},
-        hindsight=find_hindsight(backtest.process, backtest.history, rounds[-1].interval.ended),
+        hindsight=find_leakage(backtest.process, backtest.history, rounds[-1].interval.ended),
         drifts=drifts,
         windowed=windowed,
         plotly=get_plotlyjs(),
@@ -62,7 +62,7 @@ def write_report(backtest: Backtest, rounds: Sequence[Round], log_name: str, pat
             {label: studies.by_prefix_length(backtest, rows) for label, rows in pooled.items()}, title
         ),
         calibration=charts.calibration(
-            {name: studies.calibration(backtest, pooled[name]) for name in names}, task == "number"
+            {name: studies.calibration(backtest, pooled[name]) for name in names}, task == "regression"
         ),
         cost=charts.cost({name: found[name]["training_cpu_seconds"] for name in names}),
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 import pandas as pd
 import plotly.graph_objects as go
 
-from caseward.strategies import STRATEGIES
+from caseward.models.strategies import STRATEGIES
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = dict(

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from caseward.backtest.run import Backtest, Round
+from caseward.backtest.protocol import Backtest, Round
 from caseward.cases.history import Prefixes
-from caseward.indicators.aggregate import absolute_error, aggregate
+from caseward.targets.aggregate import absolute_error, aggregate
 
 DAY = 86_400
 
 
 def forecast_error(backtest: Backtest, rounds: Sequence[Round], strategy: str) -> float | None:
     """The mean over updates of the error for the period under way, on its cases started by then."""
-    if backtest.indicator.task == "category":
+    if backtest.indicator.task == "multiclass":
         return None
     errors = [error for each in rounds if (error := _error_at(backtest, each, strategy)) is not None]
     return float(np.mean(errors)) if errors else None
@@ -21,7 +21,7 @@ def forecast_error(backtest: Backtest, rounds: Sequence[Round], strategy: str) -
 
 def _error_at(backtest: Backtest, round_: Round, strategy: str) -> float | None:
     process, history, now = backtest.process, backtest.history, round_.interval.start
-    outcomes, is_number = backtest.indicator.outcomes(history), backtest.indicator.task == "number"
+    outcomes, is_number = backtest.indicator.outcomes(history), backtest.indicator.task == "regression"
     # No period is longer than a quarter.
     cases = np.flatnonzero((history.started_at <= now) & (history.started_at > now - 93 * DAY))
     if not len(cases):

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from caseward.backtest.run import Backtest, Round
+from caseward.backtest.protocol import Backtest, Round
 from caseward.cases.history import timestamps
-from caseward.features.feature import Feature
-from caseward.learning.metrics import HEADLINE, metrics
-from caseward.learning.model import Member, Model
-from caseward.learning.votes import Votes
+from caseward.models.gate import is_age
+from caseward.models.metrics import HEADLINE, metrics
+from caseward.models.model import Member, Model
+from caseward.models.votes import Votes
 
-AGE = Feature("clock", value="age")
 MOST_SQUARES = 30
 ROWS_PER_SQUARE = 3000
 LENGTHS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 21, 31, 51, 101])
@@ -22,7 +21,7 @@ FEWEST_EVENTS = 30
 def age_only(backtest: Backtest) -> list[Round]:
     """The same backtest, under `non_cumulative`, of a model that knows only a case's age."""
     sizes = backtest.train, backtest.step
-    return list(Backtest(backtest.process, backtest.history, *sizes, ["non_cumulative"], AGE.__eq__).rounds())
+    return list(Backtest(backtest.process, backtest.history, *sizes, ["non_cumulative"], is_age).rounds())
 
 
 def ageing(backtest: Backtest, rounds: Sequence[Round], strategy: str) -> pd.DataFrame:
@@ -30,7 +29,7 @@ def ageing(backtest: Backtest, rounds: Sequence[Round], strategy: str) -> pd.Dat
     task, history = backtest.indicator.task, backtest.history
     rounds = rounds[:: -(-len(rounds) // MOST_SQUARES)]
     models = [
-        Model((Member(each.models[strategy].fits[-1]),), each.models[strategy].tuning) for each in rounds
+        Model((Member(each.models[strategy].fits[-1]),), each.models[strategy].calibration) for each in rounds
     ]
     squares = np.full((len(rounds), len(rounds)), np.nan)
     for column, each in enumerate(rounds):
@@ -68,7 +67,7 @@ def by_prefix_length(backtest: Backtest, predictions: pd.DataFrame) -> pd.Series
 def calibration(backtest: Backtest, predictions: pd.DataFrame) -> pd.Series:
     """What came true, by what was predicted, in tenths of the predictions."""
     task, truth = backtest.indicator.task, predictions["truth"].to_numpy()
-    came_true = truth == predictions["predicted"].to_numpy() if task == "category" else truth
+    came_true = truth == predictions["predicted"].to_numpy() if task == "multiclass" else truth
     pairs = pd.DataFrame({"said": predictions["value"].to_numpy(), "true": came_true.astype(float)})
     tenths = pairs.groupby(np.ceil(pairs["said"].rank(pct=True) * 10))
-    return tenths.agg("median" if task == "number" else "mean").set_index("said")["true"]
+    return tenths.agg("median" if task == "regression" else "mean").set_index("said")["true"]

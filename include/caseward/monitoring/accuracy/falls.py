@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from caseward.days import FEWEST_CASES, PLENTY_OF_CASES, WEEK, window_widths
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import Record
 from caseward.monitoring.accuracy.sums import LOSS, SCORE, SHAPE, Figure
-from caseward.monitoring.days import FEWEST_CASES, PLENTY_OF_CASES, WEEK, window_widths
-from caseward.process.triggers import Accuracy
+from caseward.process.monitoring import Accuracy
 
 SMALLEST_RISE, SMALLEST_STEP = 0.15, 0.02
 """A loss must rise by this part of itself to matter and, where yes is as common as no, by this much."""
@@ -34,7 +34,7 @@ class Fall:
 
 
 def falls(settings: Accuracy, record: Record) -> Iterator[Fall]:
-    limit = settings.above if record.task == "number" else settings.below
+    limit = settings.above if record.task == "regression" else settings.below
     for subgroup, days in record.cohorts.items():
         for width in window_widths(days[:, LOSS, 0]):
             if limit is not None:
@@ -62,15 +62,15 @@ def _since_deployment(record: Record, subgroup: str, width: int) -> Iterator[Fal
     before = Figure.of(trial.sums.get(subgroup, np.zeros(SHAPE))[LOSS] + earlier.sum(axis=0))
     after = Figure.of(days[-width:].sum(axis=0))
     if before and after and before.cases >= FEWEST_CASES:
-        z = _rise(record, before, after) / np.sqrt(_wander(earlier))
+        z = _rise(record, before, after) / np.sqrt(_overdispersion(earlier))
         yield Fall("deployment", subgroup, width, before.value, after.value, after.cases, float(z))
 
 
 def _past_limit(record: Record, subgroup: str, width: int, limit: float) -> Iterator[Fall]:
     if score := Figure.of(record.cohorts[subgroup][-width:, SCORE].sum(axis=0)):
-        past = score.value - limit if record.task == "number" else limit - score.value
+        past = score.value - limit if record.task == "regression" else limit - score.value
         # A few cases that all fail have no spread, and are still only a few.
-        error = max(score.error, (limit if record.task == "number" else 1) / score.cases)
+        error = max(score.error, (limit if record.task == "regression" else 1) / score.cases)
         yield Fall("limit", subgroup, width, limit, score.value, score.cases, max(past / error, 0))
 
 
@@ -96,15 +96,15 @@ def _rise(record: Record, before: Figure, after: Figure) -> float:
 
 def _smallest_step(record: Record) -> float:
     """The rarer an outcome, the lower the Brier score of a model that knows nothing."""
-    if record.task != "yes_no":
-        return 0 if record.task == "number" else SMALLEST_STEP
+    if record.task != "binary":
+        return 0 if record.task == "regression" else SMALLEST_STEP
     sums = record.cohorts[EVERYONE].sum(axis=0)
     # F1's denominator counts each true and each predicted yes; that of the loss, each prediction.
     share = sums[SCORE, 2] / 2 / max(sums[LOSS, 2], 1)
     return SMALLEST_STEP * 4 * share * (1 - share)
 
 
-def _wander(days: np.ndarray) -> float:
+def _overdispersion(days: np.ndarray) -> float:
     """How many times more the loss varied from day to day than its cases alone explain."""
     days, whole = days[days[:, 0] > 0], Figure.of(days.sum(axis=0))
     if len(days) < WEEK or not whole or not whole.error:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from caseward.cases.history import History
-from caseward.indicators.protocol import Task
+from caseward.days import DAY, LONGEST_WINDOW, window_widths
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.sums import ESTIMATE, SCORE, SHAPE, Figure, subgroups
-from caseward.monitoring.days import DAY, LONGEST_WINDOW, window_widths
 from caseward.process import Process
+from caseward.targets.protocol import Task
 
 KEPT_DAYS = 2 * LONGEST_WINDOW
 SHOWN_FROM = 100

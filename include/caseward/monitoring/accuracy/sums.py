@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes
-from caseward.features.column import column_of
-from caseward.features.indicator import indicator_on
-from caseward.indicators.protocol import Task
-from caseward.indicators.snapshots import at_ages, phases
-from caseward.learning.metrics import losses
-from caseward.learning.model import Model
+from caseward.models.features.column import column_of
+from caseward.models.metrics import losses
+from caseward.models.model import Model
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.process import Process
+from caseward.targets import indicator_on
+from caseward.targets.along_cases import at_ages, phases
+from caseward.targets.protocol import Task
 
 LOSS, SCORE, ESTIMATE = range(3)
 SHAPE = (3, 6)
@@ -44,7 +44,7 @@ class Figure(NamedTuple):
 
     def interval(self, task: Task) -> tuple[float, float]:
         high = self.value + Z_95 * self.error
-        return max(self.value - Z_95 * self.error, 0), high if task == "number" else min(high, 1)
+        return max(self.value - Z_95 * self.error, 0), high if task == "regression" else min(high, 1)
 
 
 def estimate(task: Task, predictions: pd.DataFrame) -> float | None:
@@ -62,11 +62,11 @@ def case_sums(
     counted = pd.notna(labels.value) & ~labels.certain
     truth, made = labels.value[counted], predictions[counted]
     loss, ones = losses(task, truth, made), np.ones(len(truth))
-    if task == "yes_no":
+    if task == "binary":
         said = made["predicted"].to_numpy(float)
         score = 2 * truth * said, truth + said
     else:
-        score = (loss if task == "number" else 1 - loss), ones
+        score = (loss if task == "regression" else 1 - loss), ones
 
     owners, size = history.case_of_row[prefixes.rows[counted]], len(history.case_ids)
     judged, sums = np.bincount(owners, minlength=size) > 0, []
@@ -103,7 +103,7 @@ def subgroups(process: Process, history: History) -> dict[str, np.ndarray]:
 
 def _estimate_terms(task: Task, predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     chance = predictions["value"].to_numpy(float)
-    if task == "yes_no":
+    if task == "binary":
         said = predictions["predicted"].to_numpy(float)
         return 2 * chance * said, chance + said
-    return chance, np.full(len(chance), float(task == "category"))
+    return chance, np.full(len(chance), float(task == "multiclass"))

@@ -22,15 +22,15 @@ def scan(timeline: Timeline, traits: Traits) -> list[int]:
     """The positions on the timeline at which the cases change. `traits` are in its order."""
     if len(timeline) < FEWEST_CASES:
         return []
-    windows, wander = Windows(traits, _narrowest_window(timeline)), Wander(traits)
+    windows, overdispersion = Windows(traits, _narrowest_window(timeline)), Wander(traits)
     # All scales together try at most twice as many places as the narrowest.
     limit = threshold(2 * len(windows.edges) * len(traits.names))
     timed = [name in traits.seconds for name in traits.names]
-    points = _candidates(traits, windows, limit * np.where(timed, wander.factors([]), 1))
-    while (kept := _confirmed(timeline, traits, points, limit * wander.factors(points))) != points:
+    points = _candidates(traits, windows, limit * np.where(timed, overdispersion.factors([]), 1))
+    while (kept := _confirmed(timeline, traits, points, limit * overdispersion.factors(points))) != points:
         points = kept
 
-    limits, bounds = limit * wander.factors(points), [0, *points, len(timeline)]
+    limits, bounds = limit * overdispersion.factors(points), [0, *points, len(timeline)]
     for at in range(1, len(bounds) - 1):
         bounds[at] = _located(traits, bounds[at - 1], bounds[at], bounds[at + 1], limits)
     return [point for point in bounds[1:-1] if timeline.started_at[point] > timeline.warm_at]

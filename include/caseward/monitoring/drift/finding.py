@@ -5,28 +5,28 @@ from typing import Any
 
 import numpy as np
 
+from caseward.days import DAY, FEWEST_CASES, start_of, written
+from caseward.models.model import LEANS_FROM
 from caseward.monitoring.change_points.differences import differences
 from caseward.monitoring.change_points.evidence import threshold
-from caseward.monitoring.days import DAY, FEWEST_CASES, start_of, written
-from caseward.monitoring.drift.aspects import COLUMNS, FLOW, Aspect
+from caseward.monitoring.drift.features import COLUMNS, FLOW, MonitoredFeature
+from caseward.monitoring.drift.monitor import AgeSlice, DriftMonitor
 from caseward.monitoring.drift.shifts import Comparison, Shift, first_changed_day
-from caseward.monitoring.drift.watch import Lens, Watch
 from caseward.monitoring.observations import Observations
 from caseward.monitoring.verdict import Finding
 
-LEANS_FROM = 0.05
 MOST_MOVES, MOST_IN_WORDS, MOST_BARS = 20, 5, 10
 
 
-def finding_of(watch: Watch, comparison: Comparison, importance: dict[str, float]) -> Finding:
+def finding_of(monitor: DriftMonitor, comparison: Comparison, importance: dict[str, float]) -> Finding:
     """`importance` is by the user's columns, with `activity` and `time` under these names."""
     shifts = comparison.shifts
     # Where the model's answers moved, what moved them is the better headline.
-    ranked = sorted(shifts, key=lambda shift: watch.aspects[shift.aspect].kind == "prediction")
-    moves = [_move(watch, shift, importance) for shift in ranked[:MOST_MOVES]]
-    since = first_changed_day(watch, shifts[0])
-    ages = {shift.lens.age for shift in comparison.passed}
-    lens = _best_view([lens for lens in watch.lenses if lens.age in ages], since)
+    ranked = sorted(shifts, key=lambda shift: monitor.features[shift.feature].kind == "prediction")
+    moves = [_move(monitor, shift, importance) for shift in ranked[:MOST_MOVES]]
+    since = first_changed_day(monitor, shifts[0])
+    ages = {shift.age_slice.age for shift in comparison.passed}
+    age_slice = _best_view([age_slice for age_slice in monitor.slices if age_slice.age in ages], since)
     leaned_on = any(move["model_leans_on_it"] for move in moves)
     details = [
         f"{move['words']}, in cases {_age(move['age_days'])}. "
@@ -35,13 +35,15 @@ def finding_of(watch: Watch, comparison: Comparison, importance: dict[str, float
     ]
     if len(shifts) > MOST_IN_WORDS:
         details.append(f"{len(shifts) - MOST_IN_WORDS:,} more things moved.")
+    recent = range(
+        age_slice.next_day - _days_since(age_slice.recent, age_slice.next_day - since), age_slice.next_day
+    )
     data = {
-        "age_days": lens.age / DAY,
-        "training": [written(watch.days.start), written(watch.days.stop - 1)],
-        "recent": [
-            written(lens.next_day - _days_since(lens.recent, lens.next_day - since)),
-            written(lens.next_day - 1),
-        ],
+        "age": age_slice.age,
+        "recent_days": [recent.start, recent.stop],
+        "age_days": age_slice.age / DAY,
+        "training": [written(monitor.days.start), written(monitor.days.stop - 1)],
+        "recent": [written(recent.start), written(recent[-1])],
         "moves": moves,
     }
     title = f"drift since {written(since)}: {moves[0]['words']}"
@@ -55,10 +57,14 @@ def flow_differences(both: Observations, is_recent: np.ndarray) -> list[dict[str
     return [asdict(each) | {"change": each.change, "words": each.describe()} for each in found[:MOST_MOVES]]
 
 
-def _best_view(lenses: list[Lens], since: int) -> Lens:
+def _best_view(slices: list[AgeSlice], since: int) -> AgeSlice:
     """Older cases show more, as long as enough of them began after the change."""
-    full = [lens for lens in lenses if 0 < (days := lens.next_day - since) >= _days_since(lens.recent, days)]
-    return full[-1] if full else lenses[0]
+    full = [
+        age_slice
+        for age_slice in slices
+        if 0 < (days := age_slice.next_day - since) >= _days_since(age_slice.recent, days)
+    ]
+    return full[-1] if full else slices[0]
 
 
 def _days_since(recent: np.ndarray, days: int) -> int:
@@ -67,33 +73,37 @@ def _days_since(recent: np.ndarray, days: int) -> int:
     return min(max(days, needed), len(recent))
 
 
-def _move(watch: Watch, shift: Shift, importance: dict[str, float]) -> dict[str, Any]:
-    aspect, lens, start = watch.aspects[shift.aspect], shift.lens, watch.starts[shift.aspect]
-    since = first_changed_day(watch, shift)
-    counts = lens.reference[0], lens.recent[since - lens.next_day :].sum(axis=0)
-    shares = [each / np.maximum(each[watch.among], 1) for each in counts]
+def _move(monitor: DriftMonitor, shift: Shift, importance: dict[str, float]) -> dict[str, Any]:
+    feature, age_slice, start = (
+        monitor.features[shift.feature],
+        shift.age_slice,
+        monitor.starts[shift.feature],
+    )
+    since = first_changed_day(monitor, shift)
+    counts = age_slice.reference[0], age_slice.recent[since - age_slice.next_day :].sum(axis=0)
+    shares = [each / np.maximum(each[monitor.among], 1) for each in counts]
     before, after = (float(each[shift.question]) for each in shares)
     if shift.question > start:
-        level = aspect.levels[shift.question - start - 1]
-        state = f"is '{level}'" if aspect.kind == "category" else f"is {_bound(aspect, level, 'at most')}"
-        labels, bars = _bars(aspect, [each[start + 1 : start + 1 + len(aspect.levels)] for each in shares])
+        level = feature.levels[shift.question - start - 1]
+        state = f"is '{level}'" if feature.kind == "category" else f"is {_bound(feature, level, 'at most')}"
+        labels, bars = _bars(feature, [each[start + 1 : start + 1 + len(feature.levels)] for each in shares])
     else:
-        labels = ["occurs", "does not occur"] if aspect.kind in FLOW else ["present", "missing"]
+        labels = ["occurs", "does not occur"] if feature.kind in FLOW else ["present", "missing"]
         bars = [np.array([share, 1 - share]) for share in (before, after)]
-        state = "occurs" if aspect.kind in FLOW else "is missing"
-        if aspect.kind in COLUMNS:
+        state = "occurs" if feature.kind in FLOW else "is missing"
+        if feature.kind in COLUMNS:
             before, after = 1 - before, 1 - after
-    source = aspect.names[0] if aspect.kind in COLUMNS else "time" if aspect.kind == "wait" else "activity"
-    weight = 1.0 if aspect.kind == "prediction" else importance.get(source, 0.0)
+    source = feature.names[0] if feature.kind in COLUMNS else "time" if feature.kind == "wait" else "activity"
+    weight = 1.0 if feature.kind == "prediction" else importance.get(source, 0.0)
     return {
-        "kind": aspect.kind,
-        "names": aspect.names,
-        "subject": aspect.subject,
-        "words": f"{aspect.subject} {state} in {after:.0%} of cases, against {before:.0%} before",
+        "kind": feature.kind,
+        "names": feature.names,
+        "subject": feature.subject,
+        "words": f"{feature.subject} {state} in {after:.0%} of cases, against {before:.0%} before",
         "before": before,
         "after": after,
         "since": written(since),
-        "age_days": lens.age / DAY,
+        "age_days": age_slice.age / DAY,
         "strength": shift.strength,
         "importance": weight,
         "model_leans_on_it": weight >= LEANS_FROM,
@@ -106,24 +116,24 @@ def _move(watch: Watch, shift: Shift, importance: dict[str, float]) -> dict[str,
     }
 
 
-def _bars(aspect: Aspect, shares: list[np.ndarray]) -> tuple[list[str], list[np.ndarray]]:
-    if aspect.kind == "category":
-        return [*aspect.levels, "(other)"], [np.append(each, max(1 - each.sum(), 0)) for each in shares]
+def _bars(feature: MonitoredFeature, shares: list[np.ndarray]) -> tuple[list[str], list[np.ndarray]]:
+    if feature.kind == "category":
+        return [*feature.levels, "(other)"], [np.append(each, max(1 - each.sum(), 0)) for each in shares]
     useful = np.flatnonzero(shares[0] + shares[1] > 0)
     kept = useful[:: 1 + len(useful) // MOST_BARS]
-    labels = [*(_bound(aspect, aspect.levels[at], "up to") for at in kept), "more"]
+    labels = [*(_bound(feature, feature.levels[at], "up to") for at in kept), "more"]
     return labels, [np.diff(each[kept], prepend=0, append=1) for each in shares]
 
 
-def _bound(aspect: Aspect, level: float, words: str) -> str:
+def _bound(feature: MonitoredFeature, level: float, words: str) -> str:
     """A bound just below a common value would be written as that value."""
-    is_floor = np.nextafter(level, np.inf) in aspect.levels
-    return f"{'under' if is_floor else words} {_figure(aspect, level)}"
+    is_floor = np.nextafter(level, np.inf) in feature.levels
+    return f"{'under' if is_floor else words} {_figure(feature, level)}"
 
 
-def _figure(aspect: Aspect, number: float) -> str:
+def _figure(feature: MonitoredFeature, number: float) -> str:
     digits = np.format_float_positional(round(number, 9), 4, fractional=False, trim="-")
-    return f"{digits} days" if aspect.kind == "wait" else digits
+    return f"{digits} days" if feature.kind == "wait" else digits
 
 
 def _age(days: float) -> str:

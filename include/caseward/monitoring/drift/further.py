@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from caseward.days import FEWEST_CASES, day_of, written
 from caseward.monitoring.change_points.evidence import evidence
-from caseward.monitoring.days import FEWEST_CASES, day_of, written
 from caseward.monitoring.drift.finding import finding_of
-from caseward.monitoring.drift.shifts import Comparison, Shift, first_changed_day, wander_of
-from caseward.monitoring.drift.watch import Watch
+from caseward.monitoring.drift.monitor import DriftMonitor
+from caseward.monitoring.drift.shifts import Comparison, Shift, first_changed_day, overdispersion_of
 from caseward.monitoring.incidents import Incident
 
 
 def changes_told(
-    watch: Watch, found: Comparison, importance: dict[str, float], incident: Incident | None, as_of: datetime
+    monitor: DriftMonitor,
+    found: Comparison,
+    importance: dict[str, float],
+    incident: Incident | None,
+    as_of: datetime,
 ) -> dict[str, Any]:
     """For the findings: the `topics` that the incident's alerts cover, and its `further` changes.
 
@@ -26,7 +30,10 @@ def changes_told(
     topics, further = set(before.get("topics", ())), before.get("further", [])
     unknown: dict[str, Shift] = {}
     for shift in found.passed:
-        if watch.aspects[shift.aspect].kind != "prediction" and (topic := _topic(watch, shift)) not in topics:
+        if (
+            monitor.features[shift.feature].kind != "prediction"
+            and (topic := _topic(monitor, shift)) not in topics
+        ):
             unknown.setdefault(topic, shift)
     if incident is None:
         return {"topics": sorted(unknown), "further": []}
@@ -34,13 +41,13 @@ def changes_told(
     told_at = datetime.fromisoformat(further[-1]["found_at"]) if further else incident.opened_at
     broken = []
     for topic, shift in unknown.items():
-        if (day := first_changed_day(watch, shift)) < day_of(told_at):
+        if (day := first_changed_day(monitor, shift)) < day_of(told_at):
             topics.add(topic)
-        elif _break(watch, shift, day_of(incident.since), day) > found.limit:
+        elif _break(monitor, shift, day_of(incident.since), day) > found.limit:
             topics.add(topic)
             broken.append(shift)
     if broken:
-        news = finding_of(watch, replace(found, shifts=broken), importance)
+        news = finding_of(monitor, replace(found, shifts=broken), importance)
         change = {
             "found_at": as_of.isoformat(),
             "since": written(day_of(news.since)),
@@ -52,21 +59,21 @@ def changes_told(
     return {"topics": sorted(topics), "further": further}
 
 
-def _topic(watch: Watch, shift: Shift) -> str:
+def _topic(monitor: DriftMonitor, shift: Shift) -> str:
     """To go missing is another matter than to take other values."""
-    subject = watch.aspects[shift.aspect].subject
-    return f"the values of {subject}" if watch.among[shift.question] else subject
+    subject = monitor.features[shift.feature].subject
+    return f"the values of {subject}" if monitor.among[shift.question] else subject
 
 
-def _break(watch: Watch, shift: Shift, since: int, day: int) -> float:
+def _break(monitor: DriftMonitor, shift: Shift, since: int, day: int) -> float:
     """How clearly the cases from `day` on differ from the incident's earlier ones."""
-    lens, pair = shift.lens, [shift.question, watch.among[shift.question]]
-    days = np.arange(lens.next_day - len(lens.recent), lens.next_day)
-    before = lens.recent[(days >= since) & (days < day)][:, pair].sum(axis=0)
-    if watch.days.start >= since:
-        before += lens.reference[0, pair]
+    age_slice, pair = shift.age_slice, [shift.question, monitor.among[shift.question]]
+    days = np.arange(age_slice.next_day - len(age_slice.recent), age_slice.next_day)
+    before = age_slice.recent[(days >= since) & (days < day)][:, pair].sum(axis=0)
+    if monitor.days.start >= since:
+        before += age_slice.reference[0, pair]
     if before[1] < FEWEST_CASES:
         return 0.0
-    after = lens.recent[days >= day][:, pair].sum(axis=0)
+    after = age_slice.recent[days >= day][:, pair].sum(axis=0)
     [strength] = evidence(*before[:, None], *after[:, None])
-    return float(strength / wander_of(lens, watch.among)[shift.question])
+    return float(strength / overdispersion_of(age_slice, monitor.among)[shift.question])

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from caseward.days import FEWEST_CASES, window_widths
 from caseward.monitoring.change_points.evidence import evidence, likelihood_ratio, threshold
-from caseward.monitoring.days import FEWEST_CASES, window_widths
-from caseward.monitoring.drift.aspects import COLUMNS, FLOW
-from caseward.monitoring.drift.watch import Lens, Watch
+from caseward.monitoring.drift.features import COLUMNS, FLOW
+from caseward.monitoring.drift.monitor import AgeSlice, DriftMonitor
 
 SMALLEST_DISTANCE = 0.1
 """Between two distribution functions, or between the shares of one of a category's many values."""
@@ -21,9 +21,9 @@ SMALLEST_DISTANCE = 0.1
 class Shift:
     """A question of one aspect that moved, and the window in which it did."""
 
-    aspect: int
+    feature: int
     question: int
-    lens: Lens
+    age_slice: AgeSlice
     width: int
     strength: float
 
@@ -39,61 +39,61 @@ class Comparison:
     """All that are past the limit, at any age and in any window, the strongest first."""
 
 
-def compare(watch: Watch, false_alarm: float) -> Comparison:
+def compare(monitor: DriftMonitor, false_alarm: float) -> Comparison:
     """`false_alarm` is the chance that unchanged cases give any shift today."""
-    owner = np.repeat(np.arange(len(watch.aspects)), np.diff([*watch.starts, len(watch.among)]))
-    kinds = np.append("", np.array([aspect.kind for aspect in watch.aspects])[owner])
-    fixed = np.append(False, np.array([aspect.first for aspect in watch.aspects])[owner])
-    is_level = watch.among > 0
+    owner = np.repeat(np.arange(len(monitor.features)), np.diff([*monitor.starts, len(monitor.among)]))
+    kinds = np.append("", np.array([feature.kind for feature in monitor.features])[owner])
+    fixed = np.append(False, np.array([feature.first for feature in monitor.features])[owner])
+    is_level = monitor.among > 0
     is_bound = is_level & (kinds != "category")
     asked = is_level | np.isin(kinds, COLUMNS + FLOW)
 
     tests, looks = 0, []
-    for lens in watch.lenses:
-        yes = lens.reference[0]
+    for age_slice in monitor.slices:
+        yes = age_slice.reference[0]
         # The prediction has a reference of its own, which may hold more cases than the others'.
-        of, wander = np.maximum(yes[watch.among], yes), wander_of(lens, watch.among)
-        for width in window_widths(lens.recent[:, 0]):
-            recent = lens.recent[-width:].sum(axis=0)
-            recent_of = recent[watch.among]
-            tested = asked & (np.minimum(of, recent_of) >= FEWEST_CASES) & ~(fixed & (lens.age > 0))
+        of, overdispersion = np.maximum(yes[monitor.among], yes), overdispersion_of(age_slice, monitor.among)
+        for width in window_widths(age_slice.recent[:, 0]):
+            recent = age_slice.recent[-width:].sum(axis=0)
+            recent_of = recent[monitor.among]
+            tested = asked & (np.minimum(of, recent_of) >= FEWEST_CASES) & ~(fixed & (age_slice.age > 0))
             gap = np.abs(yes / np.maximum(of, 1) - recent / np.maximum(recent_of, 1))
-            tested &= (kinds != "prediction") | (lens.next_day - width >= watch.prediction_days.stop)
+            tested &= (kinds != "prediction") | (age_slice.next_day - width >= monitor.prediction_days.stop)
             # Chance passes a distance d under 2 exp(-2 n d²) of the time. The largest is the test's.
             kolmogorov_smirnov = 4 * of * recent_of / np.maximum(of + recent_of, 1) * gap**2
             strengths = np.where(is_bound, kolmogorov_smirnov, evidence(yes, of, recent, recent_of))
             matters = ~is_level | (gap >= SMALLEST_DISTANCE)
-            looks.append((lens, width, tested * matters * strengths / wander))
-            tests += int(np.sum(tested & ~is_bound)) + 2 * len(np.unique(watch.among[tested & is_bound]))
+            looks.append((age_slice, width, tested * matters * strengths / overdispersion))
+            tests += int(np.sum(tested & ~is_bound)) + 2 * len(np.unique(monitor.among[tested & is_bound]))
 
     limit = threshold(tests, false_alarm)
     passed = [
-        Shift(int(owner[question - 1]), int(question), lens, width, float(strengths[question]))
-        for lens, width, strengths in looks
+        Shift(int(owner[question - 1]), int(question), age_slice, width, float(strengths[question]))
+        for age_slice, width, strengths in looks
         for question in np.flatnonzero(strengths > limit)
     ]
     passed.sort(key=lambda shift: -shift.strength)
     clearest: dict[int, Shift] = {}
     for shift in passed:
-        clearest.setdefault(shift.aspect, shift)
+        clearest.setdefault(shift.feature, shift)
     strongest = max((float(strengths.max()) for *_, strengths in looks), default=0.0)
     return Comparison(tests, float(limit), strongest, list(clearest.values()), passed)
 
 
-def first_changed_day(watch: Watch, shift: Shift) -> int:
+def first_changed_day(monitor: DriftMonitor, shift: Shift) -> int:
     """The day that best parts the cases that are like the reference from those that are not."""
-    pair = [shift.question, watch.among[shift.question]]
-    after = np.cumsum(shift.lens.recent[::-1, pair], axis=0)
-    before = shift.lens.reference[0, pair] + after[-1] - after
-    return shift.lens.next_day - 1 - int(likelihood_ratio(*before.T, *after.T).argmax())
+    pair = [shift.question, monitor.among[shift.question]]
+    after = np.cumsum(shift.age_slice.recent[::-1, pair], axis=0)
+    before = shift.age_slice.reference[0, pair] + after[-1] - after
+    return shift.age_slice.next_day - 1 - int(likelihood_ratio(*before.T, *after.T).argmax())
 
 
-def wander_of(lens: Lens, among: np.ndarray) -> np.ndarray:
+def overdispersion_of(age_slice: AgeSlice, among: np.ndarray) -> np.ndarray:
     """How many times more than chance each share varied from day to day in the reference.
 
     The cases of one day share a queue and a shift of staff, and so say less than as many strangers.
     """
-    yes, squares, days = lens.reference
+    yes, squares, days = age_slice.reference
     share, freedom = yes / np.maximum(yes[among], 1), np.maximum(days - 1, 1)
     factor = (squares - yes * share) / np.maximum(share * (1 - share), 1e-3) / freedom
     return np.where(factor > 1 + 3 * np.sqrt(2 / freedom), factor, 1)

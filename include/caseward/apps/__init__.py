@@ -1,0 +1,1 @@
+"""What people and Airflow call: the commands, the pages, the demo and the tasks."""

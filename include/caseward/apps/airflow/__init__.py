@@ -1,0 +1,1 @@
+"""What the DAG files and the pages need from Airflow."""

@@ -1,0 +1,152 @@
+"""What the DAG files need from Airflow's side. Parsing imports this, so it stays light."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Asset, Context
+from airflow.sdk.configuration import conf
+from airflow.sdk.exceptions import AirflowFailException
+
+from caseward import environment
+from caseward.alerts.webhooks import DefaultWebhook, url_in
+from caseward.apps.airflow import secrets as airflow_secrets
+from caseward.errors import Unreachable, UserError
+from caseward.process import Process, load_folder
+
+if TYPE_CHECKING:
+    from caseward.db.connection import Store
+
+
+def sound_processes() -> list[Process]:
+    return list(load_folder(environment.processes_folder())[0].values())
+
+
+def retraining_due(process: Process) -> Asset:
+    return Asset(f"caseward_{process.name}_retraining_due", group="caseward")
+
+
+def response_due(process: Process) -> Asset:
+    return Asset(f"caseward_{process.name}_response_due", group="caseward")
+
+
+def retrain_queue(process: Process) -> str | None:
+    return next(
+        filter(None, (each.update.queue for each in process.each_target())), environment.retrain_queue()
+    )
+
+
+def dag_settings(process: Process, kind: str, queue: str | None = None) -> dict[str, Any]:
+    return {
+        "dag_id": f"caseward_{process.name}_{kind}",
+        "tags": {"caseward", process.name},
+        # One run makes up for any number of missed ones, because the store keeps the cursor.
+        "catchup": False,
+        "max_active_runs": 1,
+        "default_args": {
+            "owner": "caseward",
+            "retries": 2,
+            "retry_delay": timedelta(minutes=1),
+            "on_failure_callback": partial(report_failure, process),
+            **({"queue": queue} if queue else {}),
+        },
+    }
+
+
+def open_store() -> "Store":
+    from caseward.db.ownership import GuardedStore
+
+    return GuardedStore(database_url(), in_airflow=True)
+
+
+@contextmanager
+def task_store() -> Iterator["Store"]:
+    """The store, for one task. A user's mistake fails the task at once, as a retry cannot mend it."""
+    try:
+        with open_store() as store:
+            _hand_in_unsent(store)
+            yield store
+    except Unreachable:
+        raise
+    except UserError as error:
+        raise AirflowFailException(str(error)) from None
+
+
+def run_time(context: Context) -> datetime:
+    """The `as_of` parameter, else the logical date of a run by hand, else when the run was due."""
+    run = context["dag_run"]
+    if given := context["params"].get("as_of"):
+        time = datetime.fromisoformat(given)
+    else:
+        time = (run.run_type == "manual" and run.logical_date) or run.run_after
+    time = datetime.fromtimestamp((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp(), UTC)
+    if time > datetime.now(UTC) + timedelta(days=1):
+        raise UserError(f"{time:%Y-%m-%d} is in the future, and a process's clock never goes back")
+    return time
+
+
+def database_url() -> str | None:
+    """None leaves the choice to the environment."""
+    from psycopg2.extensions import make_dsn
+
+    from caseward.db.airflow_connection import AirflowConnection
+
+    if given := airflow_secrets.connection("caseward_db"):
+        url = AirflowConnection.parse("caseward_db", given).for_libpq()
+        parts: dict[str, Any] = {
+            **url.translate_connect_args(username="user", database="dbname"),
+            **url.query,
+        }
+        return make_dsn(**parts)
+    # Each worker would start an embedded database of its own, and lose it with its disk.
+    if not environment.database_url() and not _is_one_machine():
+        raise airflow_secrets.missing(
+            "this Airflow's workers need a shared database; "
+            "add the connection caseward_db, or set CASEWARD_DATABASE_URL"
+        )
+    return None
+
+
+def source_connection(name: str) -> str:
+    if not (given := airflow_secrets.connection(name)):
+        raise airflow_secrets.missing(f"source.sql.connection: there is no connection '{name}'; add it")
+    return given
+
+
+def slack_settings() -> tuple[DefaultWebhook, environment.Connections, str | None]:
+    """The default webhook, the way to find the others, and the address that links begin with."""
+    default: DefaultWebhook
+    try:
+        default = url_in(airflow_secrets.connection("caseward_slack")) or environment.slack_webhook_url()
+    except Unreachable as error:
+        default = environment.slack_webhook_url() or error
+    base_url = environment.base_url() or conf.get("api", "base_url", fallback=None)
+    return default, airflow_secrets.connection, base_url
+
+
+def report_failure(process: Process, context: Context) -> None:
+    from caseward.alerts import unsent
+    from caseward.alerts.sending import failed_task, raise_and_send
+
+    task = context["ti"]
+    problem = str(context.get("exception") or "Its process was lost or stopped.")
+    alert = failed_task(task.dag_id, task.task_id, task.run_id, task.try_number, problem, datetime.now(UTC))
+    if left := raise_and_send(database_url, process, alert, *slack_settings()):
+        unsent.keep(airflow_secrets.folder(), process.name, left)
+
+
+def _hand_in_unsent(store: "Store") -> None:
+    from caseward.alerts import unsent
+    from caseward.alerts.outbox import raise_alert
+
+    for process_name, alert in unsent.take(airflow_secrets.folder()):
+        with store.beside(process_name) as tx:
+            raise_alert(tx, alert)
+
+
+def _is_one_machine() -> bool:
+    # A KubernetesExecutor's pod says LocalExecutor too.
+    return conf.get("core", "executor") == "LocalExecutor" and "AIRFLOW_IS_K8S_EXECUTOR_POD" not in os.environ

@@ -1,0 +1,31 @@
+"""The style sheet and the scripts. A browser keeps them, since their addresses change with them."""
+
+import hashlib
+from functools import cache
+from importlib.resources import files
+
+from fastapi import APIRouter, HTTPException, Response
+
+FILES = {
+    "pages.css": files("caseward.apps.pages") / "static/pages.css",
+    "pages.js": files("caseward.apps.pages") / "static/pages.js",
+    "plotly.js": files("plotly") / "package_data/plotly.min.js",
+}
+router = APIRouter()
+
+
+@cache
+def address_of(name: str) -> str:
+    return f"{name}?v={hashlib.sha256(FILES[name].read_bytes()).hexdigest()[:12]}"
+
+
+# No process has a dot in its name.
+@router.get("/{stem}.{kind}")
+def asset(stem: str, kind: str) -> Response:
+    if (file := FILES.get(f"{stem}.{kind}")) is None:
+        raise HTTPException(404, "There is no such file.")
+    return Response(
+        file.read_bytes(),
+        media_type="text/css" if kind == "css" else "text/javascript",
+        headers={"Cache-Control": "private, max-age=31536000, immutable"},
+    )

@@ -1,0 +1,58 @@
+"""Monitoring counts cases by the UTC day on which they began, and compares whole weeks of them.
+
+So weekends cancel out, and a test is made at most once a day, however often the process runs.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+
+DAY, WEEK = 86_400, 7
+WINDOW_WEEKS = (1, 2, 4, 8, 16, 26)
+LONGEST_WINDOW = WEEK * WINDOW_WEEKS[-1]
+FEWEST_CASES, PLENTY_OF_CASES = 30, 1_000
+
+
+def day_of(time: datetime) -> int:
+    """Days are numbered from 1970."""
+    return int(time.timestamp() // DAY)
+
+
+def start_of(day: int) -> datetime:
+    return datetime.fromtimestamp(int(day) * DAY, UTC)
+
+
+def written(day: int) -> str:
+    return start_of(day).date().isoformat()
+
+
+def first_unripe_day(seen_until: datetime, age: float) -> int:
+    """All cases of the days before it have been seen at this age, in seconds."""
+    return int((seen_until.timestamp() - age) // DAY)
+
+
+def window_widths(cases: np.ndarray) -> list[int]:
+    """For cases per day, the latest last: the windows to test, in days.
+
+    A narrow window sees a large change soon, and a wide one a small change at all.
+    """
+    widths = []
+    for width in (WEEK * weeks for weeks in WINDOW_WEEKS):
+        if width <= len(cases) and (inside := cases[-width:].sum()) >= FEWEST_CASES:
+            widths.append(width)
+            if inside >= PLENTY_OF_CASES:
+                break
+    return widths
+
+
+def within(days: np.ndarray, ranges: Iterable[Sequence[int]]) -> np.ndarray:
+    """Per day, whether it is in one of these ranges, each a first day and the day after its last."""
+    inside = np.zeros(len(days), bool)
+    for first, stop in ranges:
+        inside |= (first <= days) & (days < stop)
+    return inside
+
+
+def time_of(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

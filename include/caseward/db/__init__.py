@@ -1,0 +1,1 @@
+"""The connection, the tables as records and frames, the migrations and the embedded cluster."""

@@ -1,0 +1,108 @@
+"""The open cases a page at a time, and what was predicted of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from caseward.db.connection import Row, Transaction
+from caseward.models.scoring import latest_scoring
+
+Group = Literal["undecided", "at_risk", "certain", "all"]
+Order = Literal["prediction", "oldest", "idle", "case"]
+GROUPS: dict[Group, str] = {
+    "undecided": "NOT certain",
+    "at_risk": "NOT certain AND predicted = 'true'",
+    "certain": "certain",
+    "all": "true",
+}
+ORDERS: dict[Order, str] = {
+    "prediction": "prediction DESC NULLS LAST, case_id",
+    "oldest": "started_at, case_id",
+    "idle": "last_event_at, case_id",
+    "case": "case_id",
+}
+# The rows of report_open_cases. Told the scoring's id, the planner reads no other day's predictions.
+FOUND = """FROM (
+    SELECT c.case_id, c.started_at, c.last_event_at, c.last_activity, c.outcome IS NOT NULL AS certain,
+        coalesce(c.outcome::integer, r.value) AS prediction, r.low, r.high,
+        coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, coalesce(r.reasons, '[]') AS reasons
+    FROM cases c LEFT JOIN predictions r ON r.scoring_id = %(scoring)s AND r.case_id = c.case_id
+    WHERE c.target_id = %(target)s AND c.completed_at IS NULL
+) open_cases WHERE (%(text)s = '' OR strpos(
+    lower(concat_ws(E'\\n', case_id, last_activity, reasons ->> 0, reasons ->> 1, reasons ->> 2)
+        COLLATE "default"), lower(%(text)s)) > 0)"""
+OWN_SCORINGS = "SELECT * FROM scorings WHERE target_id = %(target)s AND fingerprint = %(fingerprint)s"
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str = ""
+    """Part of a case's id, last activity or reasons."""
+    group: Group = "undecided"
+    order: Order = "prediction"
+
+
+def count_groups(tx: Transaction, text: str = "") -> dict[Group, int]:
+    counts = ", ".join(f'count(*) FILTER (WHERE {rule}) AS "{group}"' for group, rule in GROUPS.items())
+    [row] = tx.rows(f"SELECT {counts} {FOUND}", scoring=latest_scoring(tx), text=text)
+    return {group: row[group] for group in GROUPS}
+
+
+def find_cases(tx: Transaction, search: Search, limit: int | None = None, offset: int = 0) -> list[Row]:
+    return tx.rows(
+        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, reasons,
+            last_activity, last_event_at, started_at
+        {FOUND} AND {GROUPS[search.group]}
+        ORDER BY {ORDERS[search.order]} LIMIT %(limit)s OFFSET %(offset)s""",
+        scoring=latest_scoring(tx),
+        text=search.text,
+        limit=limit,
+        offset=offset,
+    )
+
+
+def trends(tx: Transaction, case_ids: Sequence[str], runs: int) -> dict[str, list[float]]:
+    """Per case, what the latest runs predicted, the oldest first. One prediction is no trend."""
+    rows = tx.rows(
+        f"""SELECT wanted.id, array_agg(r.value ORDER BY s.id) AS values
+        FROM unnest(%(cases)s::text[]) AS wanted (id), (
+            SELECT max(id) AS id FROM ({OWN_SCORINGS}) own GROUP BY as_of ORDER BY as_of DESC LIMIT %(runs)s
+        ) s, LATERAL (
+            SELECT value FROM predictions WHERE scoring_id = s.id AND case_id = wanted.id OFFSET 0
+        ) r
+        GROUP BY wanted.id HAVING count(*) > 1""",
+        cases=list(case_ids),
+        fingerprint=tx.target.fingerprint,
+        runs=runs,
+    )
+    return {row["id"]: row["values"] for row in rows}
+
+
+def find_case(tx: Transaction, case_id: str) -> Row | None:
+    return tx.row("SELECT * FROM cases WHERE target_id = %(target)s AND case_id = %(case)s", case=case_id)
+
+
+def predictions_of(tx: Transaction, case: Row, limit: int) -> list[Row]:
+    """The latest first."""
+    return tx.rows(
+        f"""SELECT s.as_of, s.version AS model, r.value AS prediction, r.predicted, r.low, r.high, r.certain,
+            r.reasons
+        FROM ({OWN_SCORINGS} AND as_of >= %(started_at)s ORDER BY id DESC) s,
+            LATERAL (SELECT * FROM predictions WHERE scoring_id = s.id AND case_id = %(case_id)s OFFSET 0) r
+        ORDER BY s.id DESC LIMIT %(limit)s""",
+        fingerprint=tx.target.fingerprint,
+        limit=limit,
+        **case,
+    )
+
+
+def latest_events(tx: Transaction, case_id: str, limit: int) -> list[Row]:
+    """The latest first."""
+    return tx.rows(
+        """SELECT time, activity FROM events
+        WHERE process_id = %(process)s AND case_id = %(case)s AND time <= %(clock)s
+        ORDER BY time DESC, arrival DESC LIMIT %(limit)s""",
+        case=case_id,
+        clock=tx.clock,
+        limit=limit,
+    )

@@ -1,0 +1,1 @@
+"""From a source to stored events: each delivery is judged, matched with what is known, and stored."""

@@ -1,0 +1,128 @@
+"""Computes features for a set of prefixes, each feature once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from caseward.cases.history import History, Prefixes, timestamps
+from caseward.models.features import feature_attributes
+from caseward.models.features.column import Column, as_known, rows_between
+from caseward.models.features.feature import LATEST, Feature
+from caseward.process import Process
+from caseward.targets import indicator_on
+
+
+class Encoder:
+    def __init__(self, process: Process, history: History, prefixes: Prefixes) -> None:
+        self.process, self.history, self.prefixes = process, history, prefixes
+        self._computed: dict[Feature, np.ndarray] = {}
+
+    def matrix(self, features: Sequence[Feature], only: Iterable[int] | None = None) -> np.ndarray:
+        """A row per prefix and a column per feature. Columns not in `only` are left at zero."""
+        wanted = range(len(features)) if only is None else list(only)
+        self.prepare(features[index] for index in wanted)
+        matrix = np.zeros((len(self.prefixes), len(features)), np.float32, order="F")
+        for index in wanted:
+            matrix[:, index] = self._computed[features[index]]
+        return matrix
+
+    def prepare(self, features: Iterable[Feature]) -> None:
+        """Features of one kind and column are much cheaper together than one by one."""
+        groups = defaultdict(list)
+        for feature in dict.fromkeys(features):
+            if feature not in self._computed:
+                groups[feature.kind, feature.column, feature.position].append(feature)
+        for group in groups.values():
+            self._computed.update(zip(group, self._compute(group), strict=True))
+
+    def codes_at(self, column: Column, position: int) -> np.ndarray:
+        """Per prefix, the code of the column's value at this position; -1 where it has none."""
+        rows = self.prefixes.rows
+        if position == LATEST:
+            return column.latest[rows]
+        back = self.history.position[rows] - position
+        return np.where(back >= 0, column.codes[rows - np.maximum(back, 0)], -1)
+
+    @cached_property
+    def allowed(self) -> set[str]:
+        """A fit that knows of another column, which the process file has since given up, finds it empty."""
+        return {"", "activity", *feature_attributes(self.process)}
+
+    @cached_property
+    def clock(self) -> dict[str, np.ndarray]:
+        return clock_features(self.history, self.prefixes, self.process.columns.timezone)
+
+    @cached_property
+    def of_indicator(self) -> dict[str, np.ndarray]:
+        return indicator_on(self.history, self.process).features(self.history, self.prefixes)
+
+    def _compute(self, group: list[Feature]) -> Iterable[np.ndarray]:
+        kind, name, *_ = group[0]
+        values = [feature.value for feature in group]
+        if kind in ("clock", "indicator"):
+            named = self.clock if kind == "clock" else self.of_indicator
+            return [named.get(value, np.full(len(self.prefixes), np.nan)) for value in values]
+        return as_known(
+            self.history,
+            name if name in self.allowed else "",
+            self.prefixes,
+            lambda column: np.asarray(self._read(column, group)),
+        )
+
+    def _read(self, column: Column, group: list[Feature]) -> Sequence[np.ndarray] | np.ndarray:
+        kind, _, _, position = group[0]
+        values = [feature.value for feature in group]
+        if kind == "count":
+            return self._counts(column, values)
+        if kind in ("sum", "mean", "min", "max"):
+            return [column.running(kind)[self.prefixes.rows]]
+        codes = self.codes_at(column, position)
+        if kind == "number":
+            return [column.numbers[codes]]
+        if kind == "has":
+            return [column.has(value)[codes] for value in values]
+        if kind == "date":
+            started = self.prefixes.at - self.clock["age"]
+            return [column.dates(value, self.process.columns.timezone)[codes] - started for value in values]
+        return [codes == column.code_of.get(value, -2) for value in values]
+
+    def _counts(self, column: Column, values: list[str]) -> np.ndarray:
+        """Adds up steps, so that the work is events + prefixes * values, not events * values."""
+        events, counts_from, counts_until, order = self._spans
+        slot_of_code = np.full(len(column.values) + 2, -1)
+        slot_of_code[[column.code_of.get(value, -2) for value in values]] = np.arange(len(values))
+        slots = slot_of_code[column.codes[events]]
+        known = slots >= 0
+        steps = np.zeros((len(values), len(order) + 1), np.int32)
+        np.add.at(steps, (slots[known], counts_from[known]), np.int32(1))
+        np.add.at(steps, (slots[known], counts_until[known]), np.int32(-1))
+        counts = np.cumsum(steps, axis=1, out=steps)[:, :-1]
+        return counts if (np.diff(order) > 0).all() else counts[:, np.argsort(order)]
+
+    @cached_property
+    def _spans(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The cases' events, and the run of prefixes, in the order of their rows, that holds each."""
+        history, order = self.history, np.argsort(self.prefixes.rows, kind="stable")
+        rows = self.prefixes.rows[order]
+        cases = np.unique(history.case_of_row[rows])
+        events = rows_between(history.first_row[cases], history.last_row[cases])
+        until = np.repeat(np.searchsorted(rows, history.last_row[cases], "right"), history.lengths[cases])
+        return events, np.searchsorted(rows, events), until, order
+
+
+CLOCK_FEATURES = ("events", "age", "gap", "idle", "weekday", "hour")
+
+
+def clock_features(history: History, prefixes: Prefixes, zone: str) -> dict[str, np.ndarray]:
+    rows, position = prefixes.rows, history.position[prefixes.rows]
+    local = timestamps(prefixes.at).tz_convert(zone)
+    return {
+        "events": position + 1,
+        "age": prefixes.at - history.times[rows - position],
+        "gap": history.times[rows] - history.times[rows - (position > 0)],
+        "idle": prefixes.at - history.times[rows],
+        "weekday": local.day_of_week.to_numpy(),
+        "hour": local.hour.to_numpy(),
+    }

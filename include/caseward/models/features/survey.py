@@ -1,0 +1,93 @@
+"""What a column holds in the training cases, and so which features it can give."""
+
+import warnings
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from caseward.cases.history import History
+from caseward.models.features.column import LIST_SEPARATOR, column_of, read_dates
+from caseward.models.features.feature import FIRST, LATEST, Feature, Kind
+
+Proposal = dict[Feature, float]
+"""Features, each with the share of the cases that it says something about."""
+
+FEWEST_CASES = 3
+SMALLEST_SHARE = 0.005
+MOST_ITEMS = 50
+MOSTLY = 0.9
+
+
+class Survey:
+    def __init__(self, history: History, name: str, rows: np.ndarray, time_format: str | None) -> None:
+        self.name, self._column, self._time_format = name, column_of(history, name), time_format
+        self._cases = np.count_nonzero(history.position[rows] == 0)
+        self._fewest = max(FEWEST_CASES, SMALLEST_SHARE * self._cases)
+        rows = rows[self._column.codes[rows] >= 0]
+        self._codes = self._column.codes[rows]
+        self._case_of, self._position = history.case_of_row[rows], history.position[rows]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        numbers = self._column.numbers[self._codes]
+        return self.name != "activity" and len(numbers) > 0 and np.isfinite(numbers).mean() >= MOSTLY
+
+    def reading(self, position: int) -> Proposal:
+        """The value at one position: as a number, as a date, or as one of the common values."""
+        if self._date_format:
+            return {Feature("date", self.name, self._date_format, position): 1}
+        number = {Feature("number", self.name, "", position): 1.0} if self.is_numeric else {}
+        return number | self.per_value("is", position) | self._per_item(position)
+
+    def per_value(self, kind: Kind, position: int = LATEST) -> Proposal:
+        """A feature for each common value. Whole numbers get them too, since many are codes."""
+        if self._date_format or (self.is_numeric and (self._column.numbers[self._codes] % 1 > 0).any()):
+            return {}
+        cases = (
+            self._cases_with if position == LATEST else np.bincount(self._codes[self._position == position])
+        )
+        common = np.flatnonzero(cases >= self._fewest)
+        values = self._column.values[common].tolist()
+        return {
+            Feature(kind, self.name, value, position): share
+            for value, share in zip(values, cases[common] / self._cases, strict=True)
+        }
+
+    def _per_item(self, position: int) -> Proposal:
+        """A feature for each common item of values that are lists."""
+        present = np.flatnonzero(self._cases_with)
+        if position > FIRST or self.is_numeric or self.name == "activity":
+            return {}
+        if not self._column.values[present].str.contains(LIST_SEPARATOR).any():
+            return {}
+        items = self._column.items[self._column.items.index.isin(present)]
+        cases = pd.Series(self._cases_with[items.index]).groupby(items.array).sum()
+        common = cases[cases >= self._fewest].nlargest(MOST_ITEMS)
+        return {Feature("has", self.name, str(item), position): n / self._cases for item, n in common.items()}
+
+    @cached_property
+    def _cases_with(self) -> np.ndarray:
+        """Per code, the number of cases that have it."""
+        width = len(self._column.values)
+        return np.bincount(pd.unique(self._case_of * width + self._codes) % max(width, 1))
+
+    @cached_property
+    def _date_format(self) -> str | None:
+        if self.name == "activity" or self.is_numeric or not len(self._codes):
+            return None
+        distinct = pd.unique(self._codes)
+        sample = self._column.values[distinct[:: 1 + len(distinct) // 300]]
+        dated = sample[sample.str.contains(r"\d[-/. ]\w+[-/. ]\d")]
+        if len(dated) < MOSTLY * len(sample):
+            return None
+        with warnings.catch_warnings(action="ignore"):
+            guesses = [guess_datetime_format(dated[0], dayfirst=first) for first in (True, False)]
+        read = {
+            spelling: np.isfinite(read_dates(sample, spelling, "UTC")).mean()
+            for spelling in ("ISO8601", self._time_format, *guesses)
+            if spelling
+        }
+        best = max(read, key=read.__getitem__)
+        return best if read[best] >= MOSTLY else None

@@ -1,0 +1,177 @@
+"""What goes live: one or more fits that vote, and their tuning."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from caseward.cases.history import History, Prefixes
+from caseward.models.calibration import Calibration, calibrate, uncalibrated
+from caseward.models.cohort import Cohort, scores_on
+from caseward.models.fit import Fit
+from caseward.models.metrics import metrics
+from caseward.models.reasons import top_reasons
+from caseward.models.strategies import strategy_named
+from caseward.models.votes import Votes
+from caseward.process import Process
+from caseward.targets import indicator_on
+from caseward.targets.protocol import Labels, Task
+
+LEANS_FROM = 0.05
+"""The share of a model's importance from which it leans on a column."""
+LIGHTEST = 0.05
+MOST_MEMBERS = 12
+
+
+@dataclass(frozen=True)
+class Member:
+    fit: Fit
+    age: int = 0
+    """In updates."""
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Model:
+    members: tuple[Member, ...]
+    """The oldest first."""
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @property
+    def task(self) -> Task:
+        return self.members[-1].fit.task
+
+    @property
+    def fits(self) -> list[Fit]:
+        return [member.fit for member in self.members]
+
+    @property
+    def shares(self) -> np.ndarray:
+        weights = np.array([member.weight for member in self.members])
+        return weights / weights.sum()
+
+    def predict(self, process: Process, history: History, prefixes: Prefixes) -> pd.DataFrame:
+        """A row per prefix: `value`, `predicted`, `low`, `high` and `certain`."""
+        labels, votes = _undecided(process, history, prefixes)
+        return with_certain(self.task, self.answer(votes), labels)
+
+    def explain(self, process: Process, history: History, prefixes: Prefixes) -> pd.DataFrame:
+        """As `predict`, with `reasons`: what most raises each value. A certain outcome has none."""
+        labels, votes = _undecided(process, history, prefixes)
+        answers = self.answer(votes)
+        names = answers["predicted"].to_numpy(object) if self.task == "multiclass" else None
+        found = iter(top_reasons(dict(zip(self.fits, self.shares, strict=True)), votes, names))
+        explained = with_certain(self.task, answers, labels)
+        explained["reasons"] = [[] if certain else next(found) for certain in labels.certain.tolist()]
+        return explained
+
+    def answer(self, votes: Votes) -> pd.DataFrame:
+        """As `predict`, but by the fits alone, even where the outcome is certain."""
+        return self.calibration.apply(self.task, self.mean_vote(votes))
+
+    def mean_vote(self, votes: Votes) -> pd.DataFrame:
+        """The weighted mean as `value`, before tuning, and for a category the name `predicted`."""
+        cast = votes.of(self.fits)
+        if self.task != "multiclass":
+            return pd.DataFrame(
+                {"value": sum(s * vote[:, 0] for s, vote in zip(self.shares, cast, strict=True))}
+            )
+        names = pd.Index(sorted({name for fit in self.fits for name in fit.names}))
+        total = np.zeros((len(votes.prefixes), len(names)))
+        for fit, share, vote in zip(self.fits, self.shares, cast, strict=True):
+            total[:, names.get_indexer(fit.names)] += share * vote
+        return pd.DataFrame({"value": total.max(axis=1), "predicted": names[total.argmax(axis=1)]})
+
+    def importance(self) -> dict[str, float]:
+        """Each of the user's columns' share of what was learned. Clock features count as the time."""
+        total: Counter[str] = Counter()
+        for fit, share in zip(self.fits, self.shares, strict=True):
+            parts = share * fit.gains / (fit.gains.sum() or 1)
+            for index in np.flatnonzero(parts):
+                feature = fit.features[index]
+                own = "time" if feature.kind == "clock" or feature.value.startswith("time") else "activity"
+                total[fit.columns[feature.column or own]] += parts[index]
+        return {column: float(part / total.total()) for column, part in total.most_common()}
+
+    def calibrated(self, process: Process, history: History, heldout_cases: np.ndarray) -> "Model":
+        """Calibrated on cases that no member has seen. Too few of them leave the tuning as it is."""
+        return self.calibrated_on(Cohort(process, history, heldout_cases))
+
+    def calibrated_on(self, cohort: Cohort) -> "Model":
+        calibration = calibrate(
+            self.task, self.mean_vote(cohort), cohort.truth, cohort.case, cohort.process.model
+        )
+        return replace(self, calibration=self.calibration.followed_by(calibration))
+
+    def with_newest(self, fit: Fit) -> "Model":
+        """With this fit in the place of the newest one."""
+        return replace(self, members=(*self.members[:-1], replace(self.members[-1], fit=fit)))
+
+
+def _undecided(process: Process, history: History, prefixes: Prefixes) -> tuple[Labels, Votes]:
+    """The labels of all the prefixes, and the votes on those whose outcome is not yet certain."""
+    labels = indicator_on(history, process).labels(history, prefixes)
+    return labels, Votes(process, history, prefixes[~labels.certain])
+
+
+def with_certain(task: Task, answers: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """The answers for the undecided prefixes, and between them the outcomes that are certain."""
+    value = np.ones(len(labels.value)) if task == "multiclass" else labels.value.astype(float)
+    bound = value if task == "regression" else np.full(len(value), np.nan)
+    predicted = value == 1 if task == "binary" else labels.value
+    columns = {
+        "value": value.copy(),
+        "predicted": predicted.copy(),
+        "low": bound.copy(),
+        "high": bound.copy(),
+    }
+    for name, column in columns.items():
+        column[~labels.certain] = answers[name].to_numpy()
+    return pd.DataFrame(columns | {"certain": labels.certain})
+
+
+def next_model(
+    process: Process, live: Model | None, fit: Fit, history: History, unseen_cases: np.ndarray
+) -> Model:
+    """The model that follows `live`, which has not been trained on `unseen_cases`."""
+    return successor(process, live, fit, Cohort(process, history, unseen_cases))
+
+
+def successor(process: Process, live: Model | None, fit: Fit, unseen: Cohort) -> Model:
+    calibration = live.calibration if live else uncalibrated(process.model)
+    if process.model.costs:
+        calibration = replace(calibration, threshold=uncalibrated(process.model).threshold)
+    if live is None or not strategy_named(process.update.strategy).keeps_earlier_models:
+        return Model((Member(fit),), calibration)
+    earlier = live.members
+    if len(earlier) > 1 and _fell_short(
+        Model(earlier[-1:], live.calibration), unseen, process.update.threshold
+    ):
+        earlier = earlier[:-1]
+    aged = [
+        Member(old.fit, old.age + 1, float(np.exp(-(old.age + 1) / process.update.decay))) for old in earlier
+    ]
+    kept = [member for member in aged if member.weight >= LIGHTEST]
+    return Model((*kept, Member(fit))[-MOST_MEMBERS:], calibration)
+
+
+def _fell_short(last: Model, unseen: Cohort, threshold: float | None) -> bool:
+    measure = {"binary": "f1", "regression": "skill", "multiclass": "accuracy"}[last.task]
+    score = metrics(last.task, unseen.truth, last.answer(unseen)).get(measure)
+    if score is None:
+        return False
+    return score < (min(0.5, _constant_guess(last.task, unseen.truth)) if threshold is None else threshold)
+
+
+def _constant_guess(task: Task, truth: np.ndarray) -> float:
+    """The score of always saying yes, the median, or the commonest name."""
+    if task == "multiclass":
+        return float(pd.Series(truth).value_counts(normalize=True).max())
+    return float(2 * truth.mean() / (1 + truth.mean())) if task == "binary" else 0.0
+
+
+def score(process: Process, model: Model, history: History, cases: np.ndarray) -> dict[str, float]:
+    """On labelled cases. Prefixes whose outcome was already certain do not count."""
+    cohort = Cohort(process, history, cases)
+    return scores_on(cohort, model.task, model.answer(cohort))

@@ -1,0 +1,111 @@
+"""Predicting how each open case will end. A scoring is one pass of one version, and is never changed."""
+
+import json
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pydantic_core import to_json
+
+from caseward.alerts.digest import raise_digest
+from caseward.cases.store import case_ids_where
+from caseward.days import time_of
+from caseward.db.connection import Row, Transaction
+from caseward.db.frames import TEXT
+from caseward.db.tables import Frames, Records
+from caseward.models import registry
+from caseward.models.features import model_attributes
+from caseward.models.histories import in_pages, indexes_of
+from caseward.models.model import Model
+from caseward.models.serving import fingerprint_of, serving_model
+from caseward.process import Process
+from caseward.targets import indicator_for
+from caseward.targets.protocol import Task
+
+
+@dataclass(frozen=True)
+class Scoring:
+    as_of: datetime
+    revision: int
+    fingerprint: str | None
+    version: int
+    present: datetime | None = field(default=None, compare=False)
+    id: int | None = field(default=None, compare=False)
+
+
+SCORINGS = Records("scorings", Scoring)
+PREDICTIONS = Frames(
+    "predictions",
+    {
+        "scoring_id": pa.int64(),
+        "case_id": TEXT,
+        "position": pa.int64(),
+        "predicted": TEXT,
+        "certain": pa.bool_(),
+    }
+    | dict.fromkeys(["value", "low", "high"], pa.float64()),
+    owner=None,
+)
+
+
+def score_cases(tx: Transaction, *targets: Process) -> dict[str, int]:
+    """Returns how many cases it scored, by target. One whose cases and version are as they were gets none."""
+    due = [found for target in targets if (found := _begin(tx.on(target.target), target))]
+    if not due:
+        return {}
+    open_ids = sorted(case_ids_where(tx.on(due[0][0].target), completed_at=None))
+    for page, history in in_pages(tx, targets[0], open_ids, model_attributes(targets[0])):
+        cases = indexes_of(history, page)
+        present, named = history.at_present(cases), {"case_id": history.case_ids[cases]}
+        for target, model, scoring in due:
+            made = (model.explain if tx.keeps_reasons else model.predict)(target, history, present)
+            as_json = {
+                name: [to_json(value).decode() for value in made[name].tolist()]
+                for name in made.columns.intersection(["predicted", "reasons"])
+            }
+            made = made.assign(scoring_id=scoring.id, position=history.lengths[cases] - 1, **named | as_json)
+            tx.on(target.target).append(PREDICTIONS, made)
+    for target in targets:
+        if target.alerts.digest and target.target in [each.target for each in target.digested]:
+            raise_digest(tx.on(target.target), target, indicator_for(target).describe())
+    return {target.target: len(open_ids) for target, *_ in due}
+
+
+def read_predictions(tx: Transaction, task: Task, **where: Any) -> pd.DataFrame:
+    made = tx.read(PREDICTIONS, **where)
+    values = {text: json.loads(text) for text in made["predicted"].unique()} if task != "regression" else None
+    return made.assign(predicted=made["predicted"].map(values) if values else made["value"])
+
+
+def latest_scoring(tx: Transaction) -> int | None:
+    scoring = tx.first(SCORINGS, fingerprint=tx.target.fingerprint)
+    return scoring.id if scoring else None
+
+
+def list_open_cases(tx: Transaction) -> list[Row]:
+    """The most at risk first."""
+    return tx.rows(
+        """SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
+            last_activity, last_event_at, started_at, target
+        FROM report_open_cases WHERE process = %(name)s AND target = %(of)s
+        ORDER BY prediction DESC NULLS LAST, case_id""",
+        name=tx.state.name,
+        of=tx.target.name,
+    )
+
+
+def _begin(tx: Transaction, process: Process) -> tuple[Process, Model, Scoring] | None:
+    live = registry.live_version(tx)
+    if live is None or live.fingerprint != fingerprint_of(tx, process):
+        return None
+    scoring = Scoring(tx.clock, tx.state.revision, live.fingerprint, live.version)
+    if scoring == tx.first(SCORINGS) or not (serving := serving_model(tx, process)):
+        return None
+    present = time_of(tx.state.feed.present or tx.clock.timestamp())
+    return (
+        process,
+        serving[1],
+        tx.add(SCORINGS, replace(scoring, version=serving[0].version, present=present)),
+    )

@@ -1,0 +1,188 @@
+"""Checking the triggers and the flow of data, and keeping the incidents."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from caseward.alerts import outbox
+from caseward.alerts.alert import Alert
+from caseward.cases.history import seconds
+from caseward.cases.store import CASES, INSTANT, count_decided
+from caseward.days import DAY, WEEK, start_of, time_of
+from caseward.db.connection import Store, Transaction
+from caseward.db.tables import Between
+from caseward.feed.keeping import EXPECTATION, break_alert, cure
+from caseward.feed.store import BREAKS
+from caseward.models import registry
+from caseward.models.registry import LINES, RECENT, Version
+from caseward.models.selection import choose_cases, count_new_cases
+from caseward.models.serving import is_set_up_as, serving_model, unlisted_columns
+from caseward.models.strategies import Wait
+from caseward.monitoring import warm_up
+from caseward.monitoring.accuracy.keeping import update_record
+from caseward.monitoring.drift.store import learned_from, opening_days, update_monitor, with_control_flow
+from caseward.monitoring.incidents import Incident, follow
+from caseward.monitoring.lineage import LATEST_CASES, Lineage
+from caseward.monitoring.situation import Situation
+from caseward.monitoring.store import CHECKS, INCIDENTS, Check, open_incidents
+from caseward.monitoring.triggers import check_all
+from caseward.monitoring.verdict import Finding, Verdict
+from caseward.monitoring.volume import USUAL_WEEKS, check_silence, check_volume
+from caseward.process import Process
+
+UNTOLD = "details"
+"""The key under which an incident's opening findings keep the text of its alert, for the ranking to send."""
+
+
+def check_triggers(store: Store, process: Process) -> dict[str, list[str]]:
+    """Stores every verdict, and returns the names of the triggers that fired, by target."""
+    fired: dict[str, list[str]] = {}
+    with store.changing(process.name) as tx:
+        first = tx.on(process.target)
+        latest = first.first(CHECKS)
+        if first.target.clock is None or (
+            latest and (latest.as_of, latest.revision) == (tx.clock, tx.state.revision)
+        ):
+            return fired
+        flow = _data_flow(first, process)
+        for target in process.each_target():
+            own = tx.on(target.target)
+            triggers = _triggers(own, target)
+            kept = sorted(
+                (replace(each, finding=None) for each in triggers + flow), key=lambda each: each.trigger
+            )
+            own.add(CHECKS, Check(tx.clock, tx.state.revision, kept))
+            _keep_incidents(own, target, triggers)
+            fired[target.target] = [verdict.trigger for verdict in triggers if verdict.fired]
+        _keep_incidents(tx, process, flow)
+        if tx.state.feed.recount:
+            tx.state.feed.recount = None
+            tx.save_state()
+    return fired
+
+
+def _triggers(tx: Transaction, process: Process) -> list[Verdict]:
+    serving = serving_model(tx, process)
+    latest, deployment = registry.latest_version(tx), registry.live_deployment(tx)
+    if latest is None or deployment is None or serving is None:
+        if isinstance(chosen := choose_cases(tx, process), Wait):
+            return [Verdict("first_model", "too_little_data", f"the first model waits: {chosen.reason}")]
+        return [Verdict("first_model", "fired", "there is no model yet")]
+
+    settings, (live, model), incidents = process.update.triggers, serving, open_incidents(tx)
+    lineage = Lineage(model, deployment.as_of, learned_from(tx, live), _updates_up_to(tx, live))
+    monitor = update_monitor(tx, process, live, model) if settings.drift else None
+    situation = Situation(
+        as_of=tx.clock,
+        retrained_at=latest.as_of,
+        false_alarm_every=process.monitoring.false_alarm_every,
+        lineage=lineage,
+        record=update_record(tx, process, live),
+        monitor=monitor,
+        importance=lineage.importance(process),
+        changes={kind: incident.since for kind, incident in incidents.items()},
+        last_fall=tx.first(INCIDENTS, target_id=tx.target.id, kind="accuracy"),
+        open_drift=incidents.get("drift"),
+    )
+    verdicts = [
+        replace(verdict, finding=with_control_flow(tx, process, monitor, verdict.finding))
+        if monitor and verdict.finding and verdict.trigger == "drift"
+        else verdict
+        for verdict in check_all(settings, situation)
+    ]
+    if settings.periodic is None and (growing := _warm_up(tx, process, live)):
+        verdicts.append(growing)
+    if not is_set_up_as(process, latest) or (live == latest and unlisted_columns(process, model)):
+        verdicts.append(Verdict("settings", "fired", "`features` or `model` has changed in the process file"))
+    return verdicts
+
+
+def _updates_up_to(tx: Transaction, live: Version) -> list[datetime]:
+    """For a version and those that led to it, the start of the newest case that it learned from."""
+    earlier = {
+        each.version: each for each in tx.find(LINES, 5 * RECENT, version=Between(stop=live.version + 1))
+    }
+    line = [earlier[live.version]]
+    while line[-1].parent in earlier and len(line) < RECENT:
+        line.append(earlier[line[-1].parent or 0])
+    return [each.newest_case_at for each in line]
+
+
+def _warm_up(tx: Transaction, process: Process, live: Version) -> Verdict | None:
+    if live.trial is None:
+        whole = count_decided(tx, start_of(opening_days(tx, live).stop), live.horizon)
+        return warm_up.check_truncation(min(live.cases, LATEST_CASES), whole)
+    span = live.newest_case_at - live.oldest_case_at
+    if warm_up.is_over(process.update.window, live.cases, span):
+        return None  # The new cases pile up for as long as the model stays, so they are not counted.
+    return warm_up.check(process.update.window, live.cases, span, count_new_cases(tx, live))
+
+
+def _data_flow(tx: Transaction, process: Process) -> list[Verdict]:
+    feed = tx.state.feed
+    if feed.first_event is None or feed.latest_event is None:
+        return []
+    latest, days = (
+        time_of(feed.latest_event),
+        min(int((feed.latest_event - feed.first_event) // DAY), (USUAL_WEEKS + 1) * WEEK),
+    )
+    begun = tx.read(CASES, "started_at", started_at=Between(latest - timedelta(days) + INSTANT))["started_at"]
+    new_cases = np.bincount(((feed.latest_event - seconds(begun)) // DAY).astype(int), minlength=days)[:days][
+        ::-1
+    ]
+    checks = tx.find(CHECKS, as_of=Between(latest - timedelta(weeks=USUAL_WEEKS), latest + INSTANT))
+    silences = [
+        each.numbers["days"] for check in checks for each in check.verdicts if each.trigger == "silence"
+    ]
+    return [
+        check_silence(process, tx.clock, latest, new_cases, silences),
+        check_volume(process, tx.watermark, new_cases[: max(days - (latest - tx.watermark).days, 0)]),
+        *_breaks(tx, process),
+    ]
+
+
+def _breaks(tx: Transaction, process: Process) -> list[Verdict]:
+    if not (lasting := tx.find(BREAKS, until=None, accepted_by=None)):
+        return []
+    alert = break_alert(process, lasting[-1], tx.clock)
+    data = {"breaks": [{"id": each.id, "words": each.title, "cure": cure(process, each)} for each in lasting]}
+    finding = Finding(alert.title, start_of(lasting[-1].since), alert.details, data, alert.severity)
+    return [Verdict(EXPECTATION, "fired", "; ".join(each.title for each in lasting), {}, finding)]
+
+
+def _keep_incidents(tx: Transaction, process: Process, verdicts: list[Verdict]) -> None:
+    by_kind, incidents = {verdict.trigger: verdict for verdict in verdicts}, open_incidents(tx)
+    for kind in dict.fromkeys([*by_kind, *incidents]):
+        before, verdict = incidents.get(kind), by_kind.get(kind)
+        after = follow(before, verdict, tx.clock)
+        if after and before and after != before:
+            tx.update(
+                INCIDENTS, after, found_at=after.found_at, findings=after.findings, closed_at=after.closed_at
+            )
+        elif after and not before and verdict and verdict.finding:
+            _open(tx, process, replace(after, target_id=tx.target.id), verdict.finding.details)
+
+
+def _open(tx: Transaction, process: Process, incident: Incident, details: list[str]) -> None:
+    incident = replace(incident, follows=_told_by(tx, incident))
+    # With scenarios, the next step raises the alert once it has ranked them.
+    ranked_first = incident.kind == "drift" and process.described and not incident.follows
+    untold = {UNTOLD: details} if ranked_first else {}
+    number = tx.add(INCIDENTS, replace(incident, opening_findings=incident.findings | untold)).id
+    # Each break has an alert of its own.
+    if not (ranked_first or incident.follows or incident.kind == EXPECTATION):
+        alert = Alert(
+            f"incident {number}", tx.clock, incident.kind, incident.severity, incident.title, details
+        )
+        outbox.raise_alert(tx, replace(alert, incident_id=number))
+
+
+def _told_by(tx: Transaction, incident: Incident) -> int | None:
+    """Drift is in the data, so targets that ask other things of it find it too. One alert is enough."""
+    others = [each.id for each in tx.targets if each.fingerprint != tx.target.fingerprint]
+    for other in tx.find(INCIDENTS, kind="drift", target_id=others, closed_at=None, follows=None):
+        is_graver = incident.severity == "warning" and other.severity == "info"
+        if not is_graver and set(other.findings["topics"]) & set(incident.findings.get("topics", ())):
+            return other.id
+    return None

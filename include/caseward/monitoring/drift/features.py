@@ -1,0 +1,120 @@
+"""What is compared. Each aspect of a case is a few yes/no questions, so that counts are all it keeps."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from caseward.models.features import needed_columns
+from caseward.models.features.feature import LATEST
+from caseward.models.features.survey import Survey
+from caseward.monitoring.observations import Observations
+from caseward.process import Process
+from caseward.process.model import Features
+
+Kind = Literal["number", "category", "wait", "events", "prediction", "activity", "repeat", "order"]
+COLUMNS, FLOW = ("number", "category"), ("activity", "repeat", "order")
+QUANTILES = np.arange(1, 20) / 20
+RAREST = 0.02
+MOST_VALUES, MOST_WAITS, MOST_TRAITS = 20, 10, 300
+
+
+class MonitoredFeature(NamedTuple):
+    """Its first question is whether a case has it at all. Each of its levels is one more."""
+
+    kind: Kind
+    names: list[str]
+    """A column, or one or two activities."""
+    levels: list
+    """A category's common values, or the bounds that a number may stay within."""
+    first: bool = False
+    """Whether the column is read at a case's first event."""
+
+    @property
+    def subject(self) -> str:
+        name = " directly followed by ".join(f"'{name}'" for name in self.names)
+        return {
+            "wait": f"the wait before {name}",
+            "events": "the number of events",
+            "prediction": "the prediction",
+            "repeat": f"repeating {name}",
+        }.get(self.kind, name)
+
+
+def monitored_columns(process: Process, features: Features, others: Iterable[str] = ()) -> dict[str, bool]:
+    """The attributes that a model reads, then any others. Of each, whether it is read at the first event."""
+    named = needed_columns(process.model_copy(update={"features": features}))
+    known = set(map(process.columns.in_frame, named))
+    added = {column: False for column in others if process.columns.in_frame(column) not in known}
+    return {column: column not in features.event for column in named} | added
+
+
+def features_of(sample: Observations, columns: dict[str, bool]) -> list[MonitoredFeature]:
+    """`columns` says of each whether it is read at the first event."""
+    shares = sample.flow.has.sum(axis=0) / max(len(sample.cases), 1)
+    commonest = np.argsort(-shares, kind="stable")[:MOST_TRAITS]
+    traits = [sample.flow.names[at] for at in commonest if shares[at] >= RAREST]
+    activities = [trait.activities[0] for trait in traits if trait.kind == "activity"]
+    waits = (MonitoredFeature("wait", [activity], _bounds(sample.wait(activity))) for activity in activities)
+    return [
+        *(_column(sample, column, first) for column, first in columns.items()),
+        *(MonitoredFeature(trait.kind, list(trait.activities), []) for trait in traits),
+        *[wait for wait in waits if wait.levels][:MOST_WAITS],
+        MonitoredFeature("events", [], _bounds(sample.events)),
+        MonitoredFeature("prediction", [], _bounds(sample.prediction)),
+    ]
+
+
+def answers(features: list[MonitoredFeature], seen: Observations) -> np.ndarray:
+    """A row per case. Column 0 is always yes, and so counts the cases; then each aspect's questions."""
+    column_of: dict[tuple, int] = {
+        (trait.kind, *trait.activities): at for at, trait in enumerate(seen.flow.names)
+    }
+    # Column -1 answers for the traits that none of these cases has.
+    flow: np.ndarray = np.column_stack(
+        [seen.flow.has.astype(bool).toarray(), np.zeros(len(seen.cases), bool)]
+    )
+    parts = [np.ones(len(seen.cases), bool)]
+    for feature in features:
+        if feature.kind in FLOW:
+            parts.append(flow[:, column_of.get((feature.kind, *feature.names), -1)])
+        elif feature.kind == "category":
+            texts = seen.texts(feature.names[0], feature.first)
+            parts += [pd.notna(texts), texts[:, None] == np.array(feature.levels, object)]
+        else:
+            numbers = _numbers(feature, seen)
+            parts += [~np.isnan(numbers), numbers[:, None] <= np.array(feature.levels)]
+    return np.column_stack(parts)
+
+
+def _numbers(feature: MonitoredFeature, seen: Observations) -> np.ndarray:
+    if feature.kind == "number":
+        return seen.numbers(feature.names[0], feature.first)
+    if feature.kind == "wait":
+        return seen.wait(feature.names[0])
+    return seen.events if feature.kind == "events" else seen.prediction
+
+
+def _column(sample: Observations, column: str, first: bool) -> MonitoredFeature:
+    columns = sample.process.columns
+    survey = Survey(
+        sample.history, columns.in_frame(column), np.flatnonzero(sample.seen), columns.time_format
+    )
+    if survey.is_numeric:
+        return MonitoredFeature("number", [column], _bounds(sample.numbers(column, first)), first)
+    # Dates move with the calendar, so of them it is only asked whether they are there.
+    if any(feature.kind == "date" for feature in survey.reading(LATEST)):
+        return MonitoredFeature("category", [column], [], first)
+    shares = pd.Series(sample.texts(column, first)).value_counts(normalize=True)[:MOST_VALUES]
+    return MonitoredFeature("category", [column], shares.index[shares >= RAREST].tolist(), first)
+
+
+def _bounds(numbers: np.ndarray) -> list[float]:
+    known = numbers[~np.isnan(numbers)]
+    if not len(known):
+        return []
+    bounds = np.quantile(known, QUANTILES, method="lower")
+    # Where many cases share the lowest value, only a bound below it can show a move downwards.
+    floor = [np.nextafter(bounds[0], -np.inf)] if np.mean(known == bounds[0]) > QUANTILES[0] else []
+    return np.unique([*floor, *bounds]).tolist()

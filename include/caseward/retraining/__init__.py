@@ -1,0 +1,1 @@
+"""A retraining: decide, select, train, evaluate, deploy. Each stage stores its result for the next."""

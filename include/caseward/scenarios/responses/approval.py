@@ -1,0 +1,82 @@
+"""Asking for a response's approval, and recording the answer."""
+
+from datetime import datetime, timedelta
+
+from caseward.db.connection import Store, Transaction
+from caseward.errors import UserError
+from caseward.process import Process
+from caseward.process.spans import format_span
+from caseward.scenarios.responses.holding import update_hold
+from caseward.scenarios.responses.proposal import close, drop_outdated
+from caseward.scenarios.responses.store import RESPONSES, Response, find_responses, in_state
+
+GRACE = timedelta(days=1)
+"""Airflow times its own approvals out. The daily run steps in only where that run was lost."""
+
+
+def ask(store: Store, process: Process, run: str) -> tuple[Process, Response] | None:
+    """A response that waits for approval, with its target. It notes which run of the respond DAG asks."""
+    with store.changing(process.name) as tx:
+        waiting = []
+        for target in process.each_target():
+            drop_outdated(own := tx.on(target.target), target)
+            update_hold(own, target)
+            waiting += [(target, response) for response in in_state(own, "waiting")]
+        for target, response in sorted(
+            waiting, key=lambda each: (run not in each[1].runs, len(each[1].runs))
+        ):
+            response.runs = [*dict.fromkeys([*response.runs, run])]
+            tx.on(target.target).update(RESPONSES, response)
+            return target, response
+        return None
+
+
+def asked_in(store: Store, process: Process, run: str) -> tuple[Process, int]:
+    with store.reading(process.name) as tx:
+        for target in process.each_target():
+            for response in find_responses(tx.on(target.target)):
+                if run in response.runs:
+                    return target, response.id
+    raise UserError(f"the run {run} has asked for no response in this database; clear the task")
+
+
+def answer(
+    store: Store, process: Process, response_id: int, approved: bool, actor: str, at: datetime
+) -> Response:
+    """The first answer counts. An approved response is checked again, and run, by `carry_out`."""
+    with store.changing(process.name, process.target) as tx:
+        response = get_response(tx, response_id)
+        if response.state == "waiting" or (response.state == "approved" and not approved):
+            response.answered_by, response.answered_at = actor, at
+            if approved:
+                response.state = "approved"
+                tx.update(RESPONSES, response)
+            else:
+                close(tx, process, response, "rejected", f"rejected by {actor}")
+            update_hold(tx, process)
+        return response
+
+
+def time_out(store: Store, process: Process, response_id: int) -> Response:
+    with store.changing(process.name, process.target) as tx:
+        response = get_response(tx, response_id)
+        if response.state == "waiting":
+            _expire(tx, process, response)
+            update_hold(tx, process)
+        return response
+
+
+def expire_overdue(tx: Transaction, process: Process) -> None:
+    for response in in_state(tx, "waiting"):
+        if tx.clock > response.as_of + response.timeout + GRACE * bool(response.runs):
+            _expire(tx, process, response)
+
+
+def get_response(tx: Transaction, response_id: int) -> Response:
+    for response in find_responses(tx, id=response_id):
+        return response
+    raise UserError(f"{tx.state.name} has no response {response_id}; `caseward responses list` shows them")
+
+
+def _expire(tx: Transaction, process: Process, response: Response) -> None:
+    close(tx, process, response, "expired", f"nobody answered within {format_span(response.timeout)}")

@@ -1,1 +1,0 @@
-"""All SQL: the tables, their migrations and the embedded cluster."""

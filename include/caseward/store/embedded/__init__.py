@@ -1,5 +1,0 @@
-"""The private PostgreSQL that Caseward uses when it is given no database."""
-
-from caseward.store.embedded.cluster import Cluster
-
-__all__ = ["Cluster"]

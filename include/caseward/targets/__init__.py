@@ -1,0 +1,39 @@
+"""What is predicted, and when its value becomes certain."""
+
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+from caseward.cases.history import History
+from caseward.process import Process
+from caseward.targets.activity import ActivityIndicator
+from caseward.targets.attribute import AttributeIndicator
+from caseward.targets.duration import DurationIndicator
+from caseward.targets.next_activity import NextActivityIndicator
+from caseward.targets.protocol import Indicator
+from caseward.targets.remaining_time import RemainingTimeIndicator
+from caseward.targets.rule import RuleIndicator
+
+INDICATORS: dict[str, Callable[..., Indicator]] = {
+    "duration": DurationIndicator,
+    "rule": RuleIndicator,
+    "activity": ActivityIndicator,
+    "attribute": AttributeIndicator,
+    "remaining_time": RemainingTimeIndicator,
+    "next_activity": NextActivityIndicator,
+}
+"""By their keys under `predict`. Each is made from that key's settings and the process."""
+
+
+def indicator_for(process: Process) -> Indicator:
+    kind = process.predict.kind
+    return INDICATORS[kind](getattr(process.predict, kind), process)
+
+
+_indicators: WeakKeyDictionary[History, dict[str, Indicator]] = WeakKeyDictionary()
+
+
+def indicator_on(history: History, process: Process) -> Indicator:
+    known = _indicators.setdefault(history, {})
+    if (key := process.model_dump_json(include={"predict", "complete", "columns"})) not in known:
+        known[key] = indicator_for(process)
+    return known[key]

@@ -1,0 +1,55 @@
+"""Arrays over a history's rows in which no row depends on a later one."""
+
+import numpy as np
+import pandas as pd
+
+from caseward.cases.history import History, Prefixes
+
+
+def latest_row(history: History, marked: np.ndarray) -> np.ndarray:
+    """Per row, the latest marked row of its case so far; -1 before the first."""
+    latest = np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
+    return np.where(latest >= history.first_row[history.case_of_row], latest, -1)
+
+
+def so_far(history: History, marked: np.ndarray) -> np.ndarray:
+    """Per row, whether it or an earlier row of its case is marked."""
+    return latest_row(history, marked) >= 0
+
+
+def previous(history: History, values: np.ndarray, at_first: float) -> np.ndarray:
+    """Per row, the value of the row before it in its case."""
+    shifted = np.roll(values, 1)
+    shifted[history.first_row] = at_first
+    return shifted
+
+
+def latest_value(history: History, values: np.ndarray) -> np.ndarray:
+    """Per row, its case's latest number so far that is not NaN."""
+    return np.append(values, np.nan)[latest_row(history, ~np.isnan(values))]
+
+
+def first_value(history: History, values: np.ndarray) -> np.ndarray:
+    """Per row, its case's first number that is not NaN, from that row on."""
+    had_one = previous(history, so_far(history, ~np.isnan(values)), False)
+    return latest_value(history, np.where(had_one, np.nan, values))
+
+
+def is_over(history: History, prefixes: Prefixes) -> np.ndarray:
+    """Whether each case was complete at the prefix's time, even if it was reopened later."""
+    return history.over_at(prefixes.rows) <= history.known_at(prefixes)
+
+
+def phases(history: History, cases: np.ndarray) -> np.ndarray:
+    """A column with a fixed number in [0, 1) per case, so that a few ages each cover all ages."""
+    return pd.util.hash_array(history.case_ids[cases].to_numpy(object), categorize=False)[:, None] / 2.0**64
+
+
+def at_ages(history: History, cases: np.ndarray, ages: np.ndarray) -> Prefixes:
+    """Each case at its row of ages in seconds, up to the present or to its completion."""
+    moments = history.started_at[cases, None] + np.ceil(ages)
+    reached = moments < np.fmin(history.completed_at[cases, None], history.known_until[cases, None])
+    owners, at = np.broadcast_to(cases[:, None], ages.shape)[reached], moments[reached]
+    # Complex numbers sort by their real part first: here by case, then by time.
+    rows = np.searchsorted(history.case_of_row + 1j * history.times, owners + 1j * at, side="right") - 1
+    return Prefixes(rows, at)
