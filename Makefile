@@ -3,6 +3,8 @@ PORT ?= 8080
 BIN := .venv/bin
 UV := $(BIN)/uv
 LOCK := $(UV) pip compile pyproject.toml --quiet --universal --no-header --no-annotate
+# A file stays with one worker, which then starts its Airflow only once.
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 SECRETS := AIRFLOW_ADMIN_PASSWORD AIRFLOW_DB_PASSWORD AIRFLOW_JWT_SECRET AIRFLOW_SECRET_KEY \
 	CASEWARD_DB_PASSWORD POSTGRES_PASSWORD REDIS_PASSWORD
 
@@ -15,10 +17,10 @@ demo: install
 	@exec $(BIN)/caseward demo --port $(PORT)
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 quick: lint
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -137,7 +137,7 @@ def test_a_command_in_a_sentence_or_table_runs(reader, command):
 
 @each_page
 def test_no_python_example_is_left_out(page):
-    elsewhere = {"architecture.md": "test_extending.py", "deployment.md": "the test of its DAG file"}
+    elsewhere = {"extending.md": "test_extending.py", "deployment.md": "the test of its DAG file"}
     assert bool(blocks(page, "python")) == (page.name in PYTHON | elsewhere)
 
 

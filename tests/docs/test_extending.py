@@ -14,7 +14,7 @@ from tests.builders import day, settings_with
 from tests.desk import query, tickets
 from tests.docs.manual import ROOT, blocks
 
-PAGE = ROOT / "docs/architecture.md"
+PAGE = ROOT / "docs/extending.md"
 TWO_RUNS = """
 from caseward.apps.cli.app import app
 for time in ("2024-01-25", "2024-02-05"):

@@ -70,4 +70,6 @@ def test_settings_in_examples_are_accepted(page):
         elif "response" in example:
             assert Response.model_validate(example["response"]).action
         else:
-            assert Process.model_validate(settings_with(**example)).name
+            assert Process.model_validate(
+                settings_with(**{"predict": ...} if "targets" in example else {}, **example)
+            ).name
