@@ -132,7 +132,7 @@ def test_traits_of_prefixes_compare_any_two_groups():
     traits = control_flow(history, seen=history.position < 2)
     old = history.case_ids.astype(int) < 50
     assert Trait("activity", ("z",)) not in traits.names
-    assert in_words(differences(traits, np.flatnonzero(old), np.flatnonzero(~old), threshold=20), 2) == [
+    assert in_words(differences(traits, np.flatnonzero(old), np.flatnonzero(~old), limit=20), 2) == [
         "'b' vanished (100% of cases, then 0%)",
         "'a' directly followed by 'b' vanished (100% of cases, then 0%)",
         "and 2 more",

@@ -83,9 +83,7 @@ def test_a_number_that_moves_is_found_with_its_day_and_histogram():
 @pytest.mark.parametrize("value", [0, 2])
 def test_a_constant_that_changes_is_found_in_either_direction(value):
     monitor = watched(history_of(amount=lambda began, noise: np.where(began >= 60, value, 1)), [70])
-    assert [monitor.features[shift.feature].names for shift in compare(monitor, CHANCE).shifts] == [
-        ["amount"]
-    ]
+    assert [shift.feature.names for shift in compare(monitor, CHANCE).shifts] == [["amount"]]
 
 
 def test_a_feature_that_swings_from_day_to_day_is_no_drift():

@@ -10,7 +10,7 @@ from caseward.cases.history import History, Prefixes
 from caseward.days import DAY
 from caseward.models.features.column import Column, as_known
 from caseward.models.model import Model
-from caseward.monitoring.change_points.traits import Traits, control_flow
+from caseward.monitoring.change_points.traits import Traits, control_flow, first_waits
 from caseward.process import Process
 
 
@@ -58,12 +58,8 @@ class Observations:
 
     def wait(self, activity: str) -> np.ndarray:
         """The days from the event before to the activity's first occurrence; NaN without one."""
-        history, rows = self.history, self._rows_of(activity)
-        rows = rows[history.position[rows] > 0]
-        owners, firsts = np.unique(history.case_of_row[rows], return_index=True)
-        waits = np.full(len(history.case_ids), np.nan)
-        waits[owners] = (history.times[rows[firsts]] - history.times[rows[firsts] - 1]) / DAY
-        return waits[self.cases]
+        rows = self._rows_of(activity)
+        return first_waits(self.history, rows[self.history.position[rows] > 0])[self.cases] / DAY
 
     def table(self, columns: dict[str, bool], activities: Iterable[str]) -> pd.DataFrame:
         """In the experts' terms. `columns` says of each whether it is read at the first event."""

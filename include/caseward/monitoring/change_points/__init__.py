@@ -9,7 +9,7 @@ import numpy as np
 from caseward.cases.history import History, timestamps
 from caseward.monitoring.change_points.bose import bose
 from caseward.monitoring.change_points.differences import Difference, differences, in_words
-from caseward.monitoring.change_points.evidence import threshold
+from caseward.monitoring.change_points.g_test import critical_value
 from caseward.monitoring.change_points.scan import scan
 from caseward.monitoring.change_points.timeline import Timeline
 from caseward.monitoring.change_points.traits import Traits, control_flow, timing
@@ -44,7 +44,7 @@ def find_change_points(history: History, detector: str = "scan") -> list[ChangeP
         return []
     traits = (control_flow(history) + timing(history))[timeline.cases]
     found = DETECTORS[detector](history, timeline, traits)
-    limit, bounds = threshold(len(traits.names)), [0, *found, len(timeline)]
+    limit, bounds = critical_value(len(traits.names)), [0, *found, len(timeline)]
     return [
         ChangePoint(
             timestamps(timeline.started_at[[point]])[0].to_pydatetime(),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caseward.monitoring.change_points.evidence import evidence
+from caseward.monitoring.change_points.g_test import g_test
 from caseward.monitoring.change_points.traits import Kind, Trait, Traits
 
 SMALLEST_SLOWDOWN = 1.2
@@ -25,7 +25,7 @@ class Difference:
     after: float
     """Shares of cases; for `duration` and `wait`, typical seconds."""
     strength: float
-    """The likelihood ratio behind it."""
+    """The G statistic behind it."""
 
     @property
     def change(self) -> str:
@@ -45,34 +45,26 @@ class Difference:
         return f"{subject} {self.change} ({self.before:.0%} of cases, then {self.after:.0%})"
 
 
-def differences(
-    traits: Traits, before: Cases, after: Cases, threshold: float | np.ndarray
-) -> list[Difference]:
-    """Those that matter and whose likelihood ratio passes the threshold, strongest first."""
-    (yes_a, of_a), (yes_b, of_b) = tally(traits, before), tally(traits, after)
-    strengths = evidence(yes_a, of_a, yes_b, of_b)
+def differences(traits: Traits, before: Cases, after: Cases, limit: float | np.ndarray) -> list[Difference]:
+    """Those that matter and whose G statistic passes the limit, strongest first."""
+    old, new = traits.count(before), traits.count(after)
+    strengths = g_test(old, new)
     strongest: dict[Trait, int] = {}
-    for column in sorted(
-        np.flatnonzero(strengths > threshold).tolist(), key=lambda column: -strengths[column]
-    ):
+    for column in sorted(np.flatnonzero(strengths > limit).tolist(), key=lambda column: -strengths[column]):
         strongest.setdefault(traits.names[column], column)
 
     found = []
     for trait, column in strongest.items():
-        a, b = yes_a[column] / of_a[column], yes_b[column] / of_b[column]
+        a, b = float(old[column].share), float(new[column].share)
         if trait in traits.seconds:
-            a, b = _typical(traits.seconds[trait][before]), _typical(traits.seconds[trait][after])
+            a, b = (
+                _winsorised_mean(traits.seconds[trait][before]),
+                _winsorised_mean(traits.seconds[trait][after]),
+            )
             if max(a, b) <= SMALLEST_SLOWDOWN * min(a, b):
                 continue
-        found.append(Difference(*trait, float(a), float(b), float(strengths[column])))
+        found.append(Difference(*trait, a, b, float(strengths[column])))
     return found
-
-
-def tally(traits: Traits, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
-    """Per column, how many of these cases have the trait, and out of how many."""
-    has = traits.has[cases]
-    yes = has.sum(axis=0)
-    return yes, traits.out_of(yes, has.shape[0])
 
 
 def in_words(found: Sequence[Difference], most: int = 3) -> list[str]:
@@ -83,10 +75,10 @@ def in_words(found: Sequence[Difference], most: int = 3) -> list[str]:
     return [difference.describe() for difference in ranked[:most]] + more
 
 
-def _typical(seconds: np.ndarray) -> float:
-    """The mean, with the longest twentieth cut down so that a few stragglers do not set it."""
+def _winsorised_mean(seconds: np.ndarray) -> float:
+    """The longest twentieth is cut down, so that a few stragglers do not set it."""
     known = seconds[~np.isnan(seconds)]
-    return np.minimum(known, np.quantile(known, 0.95)).mean()
+    return float(np.minimum(known, np.quantile(known, 0.95)).mean())
 
 
 def _span(seconds: float) -> str:

@@ -6,7 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from caseward.cases.history import History
-from caseward.monitoring.change_points.evidence import SMALLEST_GAP, evidence, threshold
+from caseward.monitoring.change_points.g_test import (
+    SMALLEST_GAP,
+    Proportions,
+    critical_value,
+    g_test,
+)
 
 BLOCKS = 10
 SMALLEST_BLOCK = 100
@@ -43,14 +48,19 @@ class Timeline:
         """Until this time, the way the log was cut out may set its cases apart.
 
         An export of the cases that ended since a date begins with the slow ones. An export of the
-        events since a date begins with the remains of older cases, which open with other activities.
+        events since a date is left-truncated: it begins with the later parts of older cases.
         """
         first_end = np.min(self.started_at + self.durations)
         usual_end, late_end = self.started_at[0] + np.quantile(self.durations, [0.5, 0.99])
-        early, size = self.started_at <= usual_end, self.openings.max() + 1
-        first, later = (np.bincount(self.openings[part], minlength=size) for part in (early, ~early))
-        unusual = evidence(first, np.full(size, first.sum()), later, np.full(size, later.sum()))
-        return max(first_end, late_end if unusual.max() > threshold(size) else usual_end)
+        truncated = opens_differently(self.openings, self.started_at <= usual_end, self.openings.max() + 1)
+        return max(first_end, late_end if truncated else usual_end)
+
+
+def opens_differently(openings: np.ndarray, early: np.ndarray, activities: int) -> bool:
+    """The sign of left truncation: the early cases have other first activities than the later ones."""
+    counts = (np.bincount(openings[part], minlength=activities) for part in (early, ~early))
+    first, later = (Proportions(hits, np.full(activities, hits.sum())) for hits in counts)
+    return bool(g_test(first, later).max() > critical_value(activities))
 
 
 def _time_needed(durations: np.ndarray) -> np.ndarray:

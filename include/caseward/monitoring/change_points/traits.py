@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from caseward.cases.history import History
+from caseward.monitoring.change_points.g_test import Proportions
 
 Kind = Literal["activity", "repeat", "order", "duration", "wait"]
 MOST_PER_KIND = 1_000
@@ -25,25 +26,30 @@ class Traits:
     names: list[Trait]
     has: sparse.csr_array
     """A row per case and a column per name, holding 1 or 0."""
-    among: np.ndarray
-    """Per column, the column that marks the cases to which it applies, or EVERY_CASE."""
+    trials_column: np.ndarray
+    """Per column, the one that marks the cases to which it applies, or EVERY_CASE."""
     seconds: dict[Trait, np.ndarray] = field(default_factory=dict)
     """For a duration or a wait, its length per case; NaN where a case has none."""
 
     def __getitem__(self, cases: np.ndarray) -> "Traits":
         lengths = {trait: seconds[cases] for trait, seconds in self.seconds.items()}
-        return Traits(self.names, self.has[cases], self.among, lengths)
+        return Traits(self.names, self.has[cases], self.trials_column, lengths)
 
     def __add__(self, other: "Traits") -> "Traits":
-        among = np.where(other.among == EVERY_CASE, EVERY_CASE, other.among + len(self.names))
+        moved = np.where(other.trials_column == EVERY_CASE, EVERY_CASE, other.trials_column + len(self.names))
         has = sparse.hstack([self.has, other.has], format="csr")
         return Traits(
-            self.names + other.names, has, np.append(self.among, among), self.seconds | other.seconds
+            self.names + other.names, has, np.append(self.trials_column, moved), self.seconds | other.seconds
         )
 
-    def out_of(self, counts: np.ndarray, cases: np.ndarray | int) -> np.ndarray:
-        """For counts per column (the last axis) over so many cases, to how many each applied."""
-        return np.where(self.among == EVERY_CASE, cases, counts[..., self.among])
+    def proportions(self, hits: np.ndarray, cases: np.ndarray | int) -> Proportions:
+        """From counts per column (the last axis) over so many cases."""
+        trials = np.where(self.trials_column == EVERY_CASE, cases, hits[..., self.trials_column])
+        return Proportions(hits, trials)
+
+    def count(self, cases: np.ndarray | slice) -> Proportions:
+        has = self.has[cases]
+        return self.proportions(has.sum(axis=0), has.shape[0])
 
 
 def control_flow(history: History, seen: np.ndarray | None = None) -> Traits:
@@ -76,22 +82,26 @@ def timing(history: History) -> Traits:
     later = np.flatnonzero(history.position > 0)
     counts = np.bincount(codes[later])
     for code in np.argsort(-counts, kind="stable")[: min(MOST_WAITS, np.count_nonzero(counts))]:
-        rows = later[codes[later] == code]
-        cases, firsts = np.unique(history.case_of_row[rows], return_index=True)
-        waits = np.full(len(history.case_ids), np.nan)
-        waits[cases] = history.times[rows[firsts]] - history.times[rows[firsts] - 1]
-        seconds[Trait("wait", (activities[code],))] = waits
+        seconds[Trait("wait", (activities[code],))] = first_waits(history, later[codes[later] == code])
 
     names: list[Trait] = []
-    among: list[int] = []
+    trials_column: list[int] = []
     columns = []
     for trait, lengths in seconds.items():
         # The first bound is passed by every case that has a length, and so marks them.
         bounds = np.append(-np.inf, np.unique(np.nanquantile(lengths, QUANTILES)))
         columns.append(sparse.csr_array(lengths[:, None] > bounds, dtype=np.int32))
-        among += [len(names)] * len(bounds)
+        trials_column += [len(names)] * len(bounds)
         names += [trait] * len(bounds)
-    return Traits(names, sparse.hstack(columns, format="csr"), np.array(among), seconds)
+    return Traits(names, sparse.hstack(columns, format="csr"), np.array(trials_column), seconds)
+
+
+def first_waits(history: History, rows: np.ndarray) -> np.ndarray:
+    """Per case, the seconds from the previous event to the first of these rows; NaN without one."""
+    cases, firsts = np.unique(history.case_of_row[rows], return_index=True)
+    waits = np.full(len(history.case_ids), np.nan)
+    waits[cases] = history.times[rows[firsts]] - history.times[rows[firsts] - 1]
+    return waits
 
 
 def _commonest(cases: np.ndarray, keys: np.ndarray, size: int) -> tuple[sparse.csr_array, np.ndarray]:

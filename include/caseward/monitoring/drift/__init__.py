@@ -1,5 +1,5 @@
 """Whether recent cases differ from those that the live model learned from.
 
-`aspects` turns a case into yes/no answers, `watch` keeps their daily counts, `shifts` tests them,
+`features` turns a case into counters, `monitor` keeps their daily counts, `shifts` tests them,
 and `finding` says what moved.
 """

@@ -1,4 +1,4 @@
-"""What is compared. Each aspect of a case is a few yes/no questions, so that counts are all it keeps."""
+"""What is compared. Each monitored feature is reduced to a few counters, so that no rows need be kept."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -9,6 +9,7 @@ import pandas as pd
 from caseward.models.features import needed_columns
 from caseward.models.features.feature import LATEST
 from caseward.models.features.survey import Survey
+from caseward.monitoring.change_points.g_test import Proportions
 from caseward.monitoring.observations import Observations
 from caseward.process import Process
 from caseward.process.model import Features
@@ -18,10 +19,12 @@ COLUMNS, FLOW = ("number", "category"), ("activity", "repeat", "order")
 QUANTILES = np.arange(1, 20) / 20
 RAREST = 0.02
 MOST_VALUES, MOST_WAITS, MOST_TRAITS = 20, 10, 300
+ALL_CASES = 0
+"""The counter that every case adds to. Those of the features follow it."""
 
 
 class MonitoredFeature(NamedTuple):
-    """Its first question is whether a case has it at all. Each of its levels is one more."""
+    """Its first counter is of the cases that have it at all. Each of its levels has one more."""
 
     kind: Kind
     names: list[str]
@@ -40,6 +43,28 @@ class MonitoredFeature(NamedTuple):
             "prediction": "the prediction",
             "repeat": f"repeating {name}",
         }.get(self.kind, name)
+
+
+class Counters:
+    """What each counter stands for. Every array has an entry per counter."""
+
+    def __init__(self, features: list[MonitoredFeature]) -> None:
+        self._features, sizes = features, [1 + len(feature.levels) for feature in features]
+        self.owners = np.append(-1, np.repeat(np.arange(len(features)), sizes))
+        self.kinds = np.append("", np.repeat([feature.kind for feature in features], sizes))
+        self.at_first_event = np.append(False, np.repeat([feature.first for feature in features], sizes))
+        self.presence = np.searchsorted(self.owners, self.owners)
+        """The first counter of the same feature."""
+        self.is_level = np.arange(len(self.owners)) > self.presence
+
+    def feature(self, counter: int) -> MonitoredFeature:
+        return self._features[self.owners[counter]]
+
+    def proportions(self, hits: np.ndarray) -> Proportions:
+        """A level is out of the cases that have its feature, and a feature out of all cases."""
+        trials = hits[..., np.where(self.is_level, self.presence, ALL_CASES)]
+        # The prediction has a reference of its own, which may hold more cases than the others'.
+        return Proportions(hits, np.maximum(trials, hits))
 
 
 def monitored_columns(process: Process, features: Features, others: Iterable[str] = ()) -> dict[str, bool]:
@@ -66,19 +91,15 @@ def features_of(sample: Observations, columns: dict[str, bool]) -> list[Monitore
     ]
 
 
-def answers(features: list[MonitoredFeature], seen: Observations) -> np.ndarray:
-    """A row per case. Column 0 is always yes, and so counts the cases; then each aspect's questions."""
-    column_of: dict[tuple, int] = {
-        (trait.kind, *trait.activities): at for at, trait in enumerate(seen.flow.names)
-    }
-    # Column -1 answers for the traits that none of these cases has.
-    flow: np.ndarray = np.column_stack(
-        [seen.flow.has.astype(bool).toarray(), np.zeros(len(seen.cases), bool)]
-    )
+def hits_of(features: list[MonitoredFeature], seen: Observations) -> np.ndarray:
+    """A row per case, and a column per counter."""
+    column_of: dict[tuple, int] = {trait: at for at, trait in enumerate(seen.flow.names)}
+    # Column -1 stands for the traits that none of these cases has.
+    flow = np.pad(seen.flow.has.astype(bool).toarray(), [(0, 0), (0, 1)])
     parts = [np.ones(len(seen.cases), bool)]
     for feature in features:
         if feature.kind in FLOW:
-            parts.append(flow[:, column_of.get((feature.kind, *feature.names), -1)])
+            parts.append(flow[:, column_of.get((feature.kind, tuple(feature.names)), -1)])
         elif feature.kind == "category":
             texts = seen.texts(feature.names[0], feature.first)
             parts += [pd.notna(texts), texts[:, None] == np.array(feature.levels, object)]

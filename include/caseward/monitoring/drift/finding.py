@@ -8,8 +8,8 @@ import numpy as np
 from caseward.days import DAY, FEWEST_CASES, start_of, written
 from caseward.models.model import LEANS_FROM
 from caseward.monitoring.change_points.differences import differences
-from caseward.monitoring.change_points.evidence import threshold
-from caseward.monitoring.drift.features import COLUMNS, FLOW, MonitoredFeature
+from caseward.monitoring.change_points.g_test import critical_value
+from caseward.monitoring.drift.features import ALL_CASES, COLUMNS, FLOW, MonitoredFeature
 from caseward.monitoring.drift.monitor import AgeSlice, DriftMonitor
 from caseward.monitoring.drift.shifts import Comparison, Shift, first_changed_day
 from caseward.monitoring.observations import Observations
@@ -22,11 +22,10 @@ def finding_of(monitor: DriftMonitor, comparison: Comparison, importance: dict[s
     """`importance` is by the user's columns, with `activity` and `time` under these names."""
     shifts = comparison.shifts
     # Where the model's answers moved, what moved them is the better headline.
-    ranked = sorted(shifts, key=lambda shift: monitor.features[shift.feature].kind == "prediction")
+    ranked = sorted(shifts, key=lambda shift: shift.feature.kind == "prediction")
     moves = [_move(monitor, shift, importance) for shift in ranked[:MOST_MOVES]]
     since = first_changed_day(monitor, shifts[0])
-    ages = {shift.age_slice.age for shift in comparison.passed}
-    age_slice = _best_view([age_slice for age_slice in monitor.slices if age_slice.age in ages], since)
+    age_slice = _best_view([shift.age_slice for shift in comparison.passed], since)
     leaned_on = any(move["model_leans_on_it"] for move in moves)
     details = [
         f"{move['words']}, in cases {_age(move['age_days'])}. "
@@ -35,9 +34,8 @@ def finding_of(monitor: DriftMonitor, comparison: Comparison, importance: dict[s
     ]
     if len(shifts) > MOST_IN_WORDS:
         details.append(f"{len(shifts) - MOST_IN_WORDS:,} more things moved.")
-    recent = range(
-        age_slice.next_day - _days_since(age_slice.recent, age_slice.next_day - since), age_slice.next_day
-    )
+    days = max(age_slice.next_day - since, age_slice.days_to_reach(FEWEST_CASES))
+    recent = range(age_slice.next_day - min(days, len(age_slice.recent)), age_slice.next_day)
     data = {
         "age": age_slice.age,
         "recent_days": [recent.start, recent.stop],
@@ -52,41 +50,33 @@ def finding_of(monitor: DriftMonitor, comparison: Comparison, importance: dict[s
 
 def flow_differences(both: Observations, is_recent: np.ndarray) -> list[dict[str, Any]]:
     """From the events themselves, since the daily counts cannot name a step that training never had."""
-    limit = threshold(len(both.flow.names))
+    limit = critical_value(len(both.flow.names))
     found = differences(both.flow, np.flatnonzero(~is_recent), np.flatnonzero(is_recent), limit)
     return [asdict(each) | {"change": each.change, "words": each.describe()} for each in found[:MOST_MOVES]]
 
 
 def _best_view(slices: list[AgeSlice], since: int) -> AgeSlice:
     """Older cases show more, as long as enough of them began after the change."""
-    full = [
-        age_slice
-        for age_slice in slices
-        if 0 < (days := age_slice.next_day - since) >= _days_since(age_slice.recent, days)
-    ]
-    return full[-1] if full else slices[0]
-
-
-def _days_since(recent: np.ndarray, days: int) -> int:
-    """So many of the latest days, or as many more as it takes to have cases enough."""
-    needed = int(np.searchsorted(np.cumsum(recent[::-1, 0]), FEWEST_CASES)) + 1
-    return min(max(days, needed), len(recent))
+    slices = sorted(slices, key=lambda each: each.age)
+    full = (
+        each
+        for each in reversed(slices)
+        if each.next_day - since >= min(each.days_to_reach(FEWEST_CASES), len(each.recent))
+    )
+    return next(full, slices[0])
 
 
 def _move(monitor: DriftMonitor, shift: Shift, importance: dict[str, float]) -> dict[str, Any]:
-    feature, age_slice, start = (
-        monitor.features[shift.feature],
-        shift.age_slice,
-        monitor.starts[shift.feature],
-    )
+    feature, age_slice, counters = shift.feature, shift.age_slice, monitor.counters
     since = first_changed_day(monitor, shift)
-    counts = age_slice.reference[0], age_slice.recent[since - age_slice.next_day :].sum(axis=0)
-    shares = [each / np.maximum(each[monitor.among], 1) for each in counts]
-    before, after = (float(each[shift.question]) for each in shares)
-    if shift.question > start:
-        level = feature.levels[shift.question - start - 1]
+    training, recent = age_slice.reference.hits, age_slice.recent[since - age_slice.next_day :].sum(axis=0)
+    shares = [counters.proportions(hits).share for hits in (training, recent)]
+    before, after = (float(each[shift.counter]) for each in shares)
+    if counters.is_level[shift.counter]:
+        first = counters.presence[shift.counter] + 1
+        level = feature.levels[shift.counter - first]
         state = f"is '{level}'" if feature.kind == "category" else f"is {_bound(feature, level, 'at most')}"
-        labels, bars = _bars(feature, [each[start + 1 : start + 1 + len(feature.levels)] for each in shares])
+        labels, bars = _bars(feature, [each[first : first + len(feature.levels)] for each in shares])
     else:
         labels = ["occurs", "does not occur"] if feature.kind in FLOW else ["present", "missing"]
         bars = [np.array([share, 1 - share]) for share in (before, after)]
@@ -112,7 +102,7 @@ def _move(monitor: DriftMonitor, shift: Shift, importance: dict[str, float]) -> 
             "training": bars[0].round(4).tolist(),
             "recent": bars[1].round(4).tolist(),
         },
-        "cases": {"training": int(counts[0][0]), "recent": int(counts[1][0])},
+        "cases": {"training": int(training[ALL_CASES]), "recent": int(recent[ALL_CASES])},
     }
 
 
@@ -128,12 +118,8 @@ def _bars(feature: MonitoredFeature, shares: list[np.ndarray]) -> tuple[list[str
 def _bound(feature: MonitoredFeature, level: float, words: str) -> str:
     """A bound just below a common value would be written as that value."""
     is_floor = np.nextafter(level, np.inf) in feature.levels
-    return f"{'under' if is_floor else words} {_figure(feature, level)}"
-
-
-def _figure(feature: MonitoredFeature, number: float) -> str:
-    digits = np.format_float_positional(round(number, 9), 4, fractional=False, trim="-")
-    return f"{digits} days" if feature.kind == "wait" else digits
+    digits = np.format_float_positional(round(level, 9), 4, fractional=False, trim="-")
+    return f"{'under' if is_floor else words} {digits}{' days' if feature.kind == 'wait' else ''}"
 
 
 def _age(days: float) -> str:

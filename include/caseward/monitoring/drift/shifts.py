@@ -1,7 +1,11 @@
-"""The tests: Kolmogorov-Smirnov for numbers, and a G-test for each share.
+"""Two-sample tests of recent cases against the reference, the cases that the model learned from.
 
-Both give a strength x that chance passes with a probability of about exp(-x/2) at most, so one
-threshold serves them all.
+Numbers get the Kolmogorov-Smirnov test on a sliding window, as in Leest et al., Expert-Driven Monitoring
+of Operational ML Models (2024). Categories, missing values and control flow get the G-test.
+
+Chance passes either statistic x with a probability of about exp(-x/2) at most, so one critical value
+serves both. Recent cases are compared at several ages and over several spans: a short span catches a
+sudden change, and a long one a slow change. All these tests share one false-alarm rate (Bonferroni).
 """
 
 from dataclasses import dataclass
@@ -9,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from caseward.days import FEWEST_CASES, window_widths
-from caseward.monitoring.change_points.evidence import evidence, likelihood_ratio, threshold
-from caseward.monitoring.drift.features import COLUMNS, FLOW
+from caseward.monitoring.change_points.g_test import Proportions, critical_value, g_statistic, g_test
+from caseward.monitoring.drift.features import COLUMNS, FLOW, MonitoredFeature
 from caseward.monitoring.drift.monitor import AgeSlice, DriftMonitor
 
 SMALLEST_DISTANCE = 0.1
@@ -19,81 +23,97 @@ SMALLEST_DISTANCE = 0.1
 
 @dataclass(frozen=True)
 class Shift:
-    """A question of one aspect that moved, and the window in which it did."""
+    """A counter that moved, in cases of one age."""
 
-    feature: int
-    question: int
+    feature: MonitoredFeature
+    counter: int
     age_slice: AgeSlice
-    width: int
     strength: float
+    """The test statistic, over its overdispersion."""
 
 
 @dataclass(frozen=True)
 class Comparison:
     tests: int
     limit: float
+    """The critical value."""
     strongest: float
     shifts: list[Shift]
-    """The clearest of each aspect that is past the limit, the strongest first."""
+    """The strongest of each feature that is past the limit, the strongest first."""
     passed: list[Shift]
     """All that are past the limit, at any age and in any window, the strongest first."""
 
 
 def compare(monitor: DriftMonitor, false_alarm: float) -> Comparison:
     """`false_alarm` is the chance that unchanged cases give any shift today."""
-    owner = np.repeat(np.arange(len(monitor.features)), np.diff([*monitor.starts, len(monitor.among)]))
-    kinds = np.append("", np.array([feature.kind for feature in monitor.features])[owner])
-    fixed = np.append(False, np.array([feature.first for feature in monitor.features])[owner])
-    is_level = monitor.among > 0
-    is_bound = is_level & (kinds != "category")
-    asked = is_level | np.isin(kinds, COLUMNS + FLOW)
-
-    tests, looks = 0, []
+    tests, found = 0, []
     for age_slice in monitor.slices:
-        yes = age_slice.reference[0]
-        # The prediction has a reference of its own, which may hold more cases than the others'.
-        of, overdispersion = np.maximum(yes[monitor.among], yes), overdispersion_of(age_slice, monitor.among)
-        for width in window_widths(age_slice.recent[:, 0]):
-            recent = age_slice.recent[-width:].sum(axis=0)
-            recent_of = recent[monitor.among]
-            tested = asked & (np.minimum(of, recent_of) >= FEWEST_CASES) & ~(fixed & (age_slice.age > 0))
-            gap = np.abs(yes / np.maximum(of, 1) - recent / np.maximum(recent_of, 1))
-            tested &= (kinds != "prediction") | (age_slice.next_day - width >= monitor.prediction_days.stop)
-            # Chance passes a distance d under 2 exp(-2 n d²) of the time. The largest is the test's.
-            kolmogorov_smirnov = 4 * of * recent_of / np.maximum(of + recent_of, 1) * gap**2
-            strengths = np.where(is_bound, kolmogorov_smirnov, evidence(yes, of, recent, recent_of))
-            matters = ~is_level | (gap >= SMALLEST_DISTANCE)
-            looks.append((age_slice, width, tested * matters * strengths / overdispersion))
-            tests += int(np.sum(tested & ~is_bound)) + 2 * len(np.unique(monitor.among[tested & is_bound]))
-
-    limit = threshold(tests, false_alarm)
-    passed = [
-        Shift(int(owner[question - 1]), int(question), age_slice, width, float(strengths[question]))
-        for age_slice, width, strengths in looks
-        for question in np.flatnonzero(strengths > limit)
-    ]
-    passed.sort(key=lambda shift: -shift.strength)
-    clearest: dict[int, Shift] = {}
+        for width in window_widths(age_slice.cases_per_day):
+            count, strengths = _test_window(monitor, age_slice, width)
+            tests += count
+            found += [
+                Shift(monitor.counters.feature(counter), counter, age_slice, float(strengths[counter]))
+                for counter in np.flatnonzero(strengths).tolist()
+            ]
+    found.sort(key=lambda shift: -shift.strength)
+    limit = critical_value(tests, false_alarm)
+    passed = [shift for shift in found if shift.strength > limit]
+    by_feature: dict[int, Shift] = {}
     for shift in passed:
-        clearest.setdefault(shift.feature, shift)
-    strongest = max((float(strengths.max()) for *_, strengths in looks), default=0.0)
-    return Comparison(tests, float(limit), strongest, list(clearest.values()), passed)
+        by_feature.setdefault(monitor.counters.owners[shift.counter], shift)
+    return Comparison(tests, limit, found[0].strength if found else 0.0, list(by_feature.values()), passed)
 
 
-def first_changed_day(monitor: DriftMonitor, shift: Shift) -> int:
-    """The day that best parts the cases that are like the reference from those that are not."""
-    pair = [shift.question, monitor.among[shift.question]]
-    after = np.cumsum(shift.age_slice.recent[::-1, pair], axis=0)
-    before = shift.age_slice.reference[0, pair] + after[-1] - after
-    return shift.age_slice.next_day - 1 - int(likelihood_ratio(*before.T, *after.T).argmax())
+def kolmogorov_smirnov(a: Proportions, b: Proportions) -> np.ndarray:
+    """4nd² for the distance d between two distribution functions, at each bound. The largest is the test's.
+
+    Chance passes d under 2 exp(-2nd²) of the time. scipy's `ks_2samp` needs rows, and only counts are kept.
+    """
+    n = a.trials * b.trials / np.maximum(a.trials + b.trials, 1)
+    return 4 * n * (a.share - b.share) ** 2
 
 
-def overdispersion_of(age_slice: AgeSlice, among: np.ndarray) -> np.ndarray:
-    """How many times more than chance each share varied from day to day in the reference.
+def overdispersion(monitor: DriftMonitor, age_slice: AgeSlice) -> np.ndarray:
+    """Pearson's chi-squared between the reference's days, over its degrees of freedom; 1 if that is chance.
 
     The cases of one day share a queue and a shift of staff, and so say less than as many strangers.
     """
-    yes, squares, days = age_slice.reference
-    share, freedom = yes / np.maximum(yes[among], 1), np.maximum(days - 1, 1)
-    factor = (squares - yes * share) / np.maximum(share * (1 - share), 1e-3) / freedom
+    hits, squares, days = age_slice.reference
+    share, freedom = monitor.counters.proportions(hits).share, np.maximum(days - 1, 1)
+    factor = (squares - hits * share) / np.maximum(share * (1 - share), 1e-3) / freedom
     return np.where(factor > 1 + 3 * np.sqrt(2 / freedom), factor, 1)
+
+
+def first_changed_day(monitor: DriftMonitor, shift: Shift) -> int:
+    """The maximum-likelihood change point: the day that best parts the old kind of case from the new."""
+    age_slice, proportions = shift.age_slice, monitor.counters.proportions
+    after = proportions(np.cumsum(age_slice.recent[::-1], axis=0))[:, shift.counter]
+    before = proportions(age_slice.reference.hits)[shift.counter] + after[-1] - after
+    return age_slice.next_day - 1 - int(g_statistic(before, after).argmax())
+
+
+def _test_window(monitor: DriftMonitor, age_slice: AgeSlice, width: int) -> tuple[int, np.ndarray]:
+    """The number of tests on the last `width` days, and each counter's strength; 0 where it is no shift."""
+    counters = monitor.counters
+    reference = counters.proportions(age_slice.reference.hits)
+    recent = counters.proportions(age_slice.recent[-width:].sum(axis=0))
+    has_cases = np.minimum(reference.trials, recent.trials) >= FEWEST_CASES
+    tested = has_cases & _eligible(monitor, age_slice, width)
+    matters = ~counters.is_level | (np.abs(reference.share - recent.share) >= SMALLEST_DISTANCE)
+
+    is_bound = counters.is_level & (counters.kinds != "category")
+    statistics = np.where(is_bound, kolmogorov_smirnov(reference, recent), g_test(reference, recent))
+    # A number's bounds are one two-sided test together, which counts as two.
+    tests = np.sum(tested & ~is_bound) + 2 * len(np.unique(counters.owners[tested & is_bound]))
+    return int(tests), tested * matters * statistics / overdispersion(monitor, age_slice)
+
+
+def _eligible(monitor: DriftMonitor, age_slice: AgeSlice, width: int) -> np.ndarray:
+    counters = monitor.counters
+    # Whether a case has a wait at all is already tested as control flow.
+    eligible = counters.is_level | np.isin(counters.kinds, COLUMNS + FLOW)
+    if age_slice.age > 0:  # What is read at the first event is the same at every age.
+        eligible &= ~counters.at_first_event
+    if age_slice.next_day - width < monitor.prediction_days.stop:  # The window overlaps their reference.
+        eligible &= counters.kinds != "prediction"
+    return eligible

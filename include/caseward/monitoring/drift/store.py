@@ -20,8 +20,13 @@ from caseward.models.registry import Version
 from caseward.models.serving import load_model
 from caseward.monitoring.drift.features import monitored_columns
 from caseward.monitoring.drift.finding import flow_differences
-from caseward.monitoring.drift.monitor import AGES, DriftMonitor, reference_days
-from caseward.monitoring.drift.truncation import HORIZONS_TO_CLEAR, is_left_truncated
+from caseward.monitoring.drift.monitor import (
+    AGES,
+    HORIZONS_TO_CLEAR,
+    DriftMonitor,
+    is_left_truncated,
+    reference_days,
+)
 from caseward.monitoring.lineage import LATEST_CASES
 from caseward.monitoring.observations import Observations, add_predictions
 from caseward.monitoring.store import open_incidents
