@@ -9,7 +9,7 @@ from caseward.cases.history import History
 from caseward.models.metrics import metrics
 from caseward.monitoring.accuracy.falls import falls
 from caseward.monitoring.accuracy.record import Record, Trial
-from caseward.monitoring.accuracy.sums import ESTIMATE, LOSS, SCORE, Figure, case_sums, even_looks
+from caseward.monitoring.accuracy.sums import Figure, case_sums, even_looks, named
 from caseward.process.monitoring import Accuracy
 from tests.builders import day, process_with
 from tests.desk import tickets
@@ -65,13 +65,13 @@ def test_sums_give_the_usual_measures_and_an_interval_over_cases():
     owners = history.case_of_row[looks.rows]
     chance = np.random.default_rng(0).random(len(history.case_ids))[owners]
     made = pd.DataFrame({"value": chance, "predicted": chance > 0.5})
-    sums = case_sums(process, history, looks, made).sum(axis=0)
+    sums = named(case_sums(process, history, looks, made))
 
     usual = metrics("binary", (history.events["kind"].to_numpy()[looks.rows] == "hard") * 1.0, made)
-    assert Figure.of(sums[SCORE]).value == pytest.approx(usual["f1"])
-    assert Figure.of(sums[LOSS]).value == pytest.approx(usual["brier"])
-    assert Figure.of(sums[ESTIMATE]).value == pytest.approx(0.75, abs=0.05)
+    assert Figure.of(sums.score).value == pytest.approx(usual["f1"])
+    assert Figure.of(sums.loss).value == pytest.approx(usual["brier"])
+    assert Figure.of(sums.estimate).value == pytest.approx(0.75, abs=0.05)
     # Asking twice about each case adds no evidence.
     twice = np.repeat(np.arange(len(looks)), 2)
-    again = case_sums(process, history, looks[twice], made.iloc[twice]).sum(axis=0)
-    assert Figure.of(again[SCORE]) == pytest.approx(Figure.of(sums[SCORE]))
+    again = named(case_sums(process, history, looks[twice], made.iloc[twice]))
+    assert Figure.of(again.score) == pytest.approx(Figure.of(sums.score))

@@ -28,8 +28,8 @@ from caseward.models.model import Member, Model
 from caseward.models.registry import LINES, VERSIONS, Line
 from caseward.models.scoring import SCORINGS, read_predictions
 from caseward.models.strategies import STRATEGIES
-from caseward.monitoring.lineage import LATEST_CASES
 from caseward.monitoring.observations import at_age
+from caseward.monitoring.situation import LATEST_CASES
 from caseward.monitoring.store import CHECKS, INCIDENTS
 from caseward.process import Process
 from caseward.process.alerts import Alerts

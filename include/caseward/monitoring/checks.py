@@ -19,14 +19,12 @@ from caseward.models.registry import LINES, RECENT, Version
 from caseward.models.selection import choose_cases, count_new_cases
 from caseward.models.serving import is_set_up_as, serving_model, unlisted_columns
 from caseward.models.strategies import Wait
-from caseward.monitoring import warm_up
 from caseward.monitoring.accuracy.keeping import update_record
 from caseward.monitoring.drift.store import learned_from, opening_days, update_monitor, with_control_flow
 from caseward.monitoring.incidents import Incident, follow
-from caseward.monitoring.lineage import LATEST_CASES, Lineage
-from caseward.monitoring.situation import Situation
+from caseward.monitoring.situation import LATEST_CASES, Lineage, Situation
 from caseward.monitoring.store import CHECKS, INCIDENTS, Check, open_incidents
-from caseward.monitoring.triggers import check_all
+from caseward.monitoring.triggers import check_all, check_truncation, check_warm_up, is_warm
 from caseward.monitoring.verdict import Finding, Verdict
 from caseward.monitoring.volume import USUAL_WEEKS, check_silence, check_volume
 from caseward.process import Process
@@ -112,11 +110,11 @@ def _updates_up_to(tx: Transaction, live: Version) -> list[datetime]:
 def _warm_up(tx: Transaction, process: Process, live: Version) -> Verdict | None:
     if live.trial is None:
         whole = count_decided(tx, start_of(opening_days(tx, live).stop), live.horizon)
-        return warm_up.check_truncation(min(live.cases, LATEST_CASES), whole)
+        return check_truncation(min(live.cases, LATEST_CASES), whole)
     span = live.newest_case_at - live.oldest_case_at
-    if warm_up.is_over(process.update.window, live.cases, span):
+    if is_warm(process.update.window, live.cases, span):
         return None  # The new cases pile up for as long as the model stays, so they are not counted.
-    return warm_up.check(process.update.window, live.cases, span, count_new_cases(tx, live))
+    return check_warm_up(process.update.window, live.cases, count_new_cases(tx, live))
 
 
 def _data_flow(tx: Transaction, process: Process) -> list[Verdict]:

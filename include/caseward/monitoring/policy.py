@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from caseward.monitoring.lineage import LATEST_CASES
+from caseward.monitoring.situation import LATEST_CASES
 from caseward.monitoring.verdict import Verdict
 from caseward.process.spans import format_span
 from caseward.process.update import Update

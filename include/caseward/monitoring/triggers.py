@@ -12,16 +12,15 @@ from caseward.monitoring.verdict import Verdict
 from caseward.process.monitoring import Periodic, Triggers
 from caseward.process.spans import format_span
 
+GROWTH = 4
+"""While it warms up, each model is trained on this many times as many cases as the last."""
+
 
 def check_periodic(settings: Periodic, situation: Situation) -> Verdict:
     since = situation.as_of - situation.retrained_at
     days = since / timedelta(days=1)
-    return Verdict(
-        "periodic",
-        "fired" if since >= settings.every else "quiet",
-        f"{days:.1f} days since the last retraining, which is due every {format_span(settings.every)}",
-        {"days": days},
-    )
+    summary = f"{days:.1f} days since the last retraining, which is due every {format_span(settings.every)}"
+    return Verdict("periodic", "fired" if since >= settings.every else "quiet", summary, {"days": days})
 
 
 Trigger = Callable[[Any, Situation], Verdict]
@@ -41,3 +40,29 @@ def _until_caught_up(verdict: Verdict, situation: Situation) -> Verdict:
     if verdict.fired or change is None or not lineage.updates_since(change) or lineage.caught_up(change):
         return verdict
     return replace(verdict, state="fired", summary=f"still catching up with the change of {change:%Y-%m-%d}")
+
+
+def is_warm(window: int | timedelta, trained_on: int, trained_span: timedelta) -> bool:
+    """Whether a model has had half a window."""
+    return (trained_on / window if isinstance(window, int) else trained_span / window) >= 0.5
+
+
+def check_warm_up(window: int | timedelta, trained_on: int, new_cases: int) -> Verdict:
+    """Replaces a model that is not yet warm, as more cases come in. It needs no setting.
+
+    Without a periodic trigger, a young process would otherwise keep its first, small model for ever.
+    """
+    wanted = min(GROWTH * trained_on, window) if isinstance(window, int) else GROWTH * trained_on
+    available = trained_on + new_cases
+    summary = f"the model knows {trained_on:,} of {available:,} cases, and is replaced at {wanted:,}"
+    numbers = {"trained_on": trained_on, "available": available}
+    return Verdict("warm_up", "fired" if available >= wanted else "quiet", summary, numbers)
+
+
+def check_truncation(trained_on: int, whole: int) -> Verdict:
+    """For a model that learned from left-truncated cases: those that began before the log did."""
+    summary = (
+        f"the model knows cases cut short by the log's start; {whole:,} of {trained_on:,} whole ones are in"
+    )
+    numbers = {"trained_on": trained_on, "available": whole}
+    return Verdict("warm_up", "fired" if whole >= trained_on else "quiet", summary, numbers)

@@ -17,8 +17,8 @@ from caseward.models.metrics import losses
 from caseward.models.model import Member, Model
 from caseward.monitoring.drift.features import monitored_columns
 from caseward.monitoring.drift.monitor import AGES
-from caseward.monitoring.lineage import LATEST_CASES
 from caseward.monitoring.observations import Observations
+from caseward.monitoring.situation import LATEST_CASES
 from caseward.process import Process
 from caseward.scenarios.drafting import draft
 from caseward.scenarios.terms import PREDICTION, Terms

@@ -10,7 +10,7 @@ import numpy as np
 from caseward.days import FEWEST_CASES, PLENTY_OF_CASES, WEEK, window_widths
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import Record
-from caseward.monitoring.accuracy.sums import LOSS, SCORE, SHAPE, Figure
+from caseward.monitoring.accuracy.sums import SHAPE, Figure, named
 from caseward.process.monitoring import Accuracy
 
 SMALLEST_RISE, SMALLEST_STEP = 0.15, 0.02
@@ -35,8 +35,8 @@ class Fall:
 
 def falls(settings: Accuracy, record: Record) -> Iterator[Fall]:
     limit = settings.above if record.task == "regression" else settings.below
-    for subgroup, days in record.cohorts.items():
-        for width in window_widths(days[:, LOSS, 0]):
+    for subgroup in record.cohorts:
+        for width in window_widths(record.daily(subgroup).loss.cases):
             if limit is not None:
                 yield from _past_limit(record, subgroup, width, limit)
             elif settings.falling_for is None:
@@ -49,25 +49,27 @@ def first_bad_day(record: Record, fall: Fall) -> int:
     """The day from which the losses stand out most above what they were."""
     if fall.against != "deployment":
         return record.next_day - fall.width
-    _, a, b = np.cumsum(record.cohorts[fall.subgroup][: -2 * fall.width - 1 : -1, LOSS, :3], axis=0).T
-    return record.next_day - 1 - int(np.argmax((a - fall.before * b) / np.sqrt(np.maximum(b, 1))))
+    backwards = record.daily(fall.subgroup).loss[::-1][: 2 * fall.width]
+    loss, predictions = np.cumsum(backwards.numerator), np.cumsum(backwards.denominator)
+    excess = (loss - fall.before * predictions) / np.sqrt(np.maximum(predictions, 1))
+    return record.next_day - 1 - int(excess.argmax())
 
 
 def _since_deployment(record: Record, subgroup: str, width: int) -> Iterator[Fall]:
     """The held-out cohort is small, so the version's first cohorts in production are added to it."""
-    days, start = record.cohorts[subgroup][:, LOSS], record.next_day - width
+    daily, start = record.daily(subgroup).loss, record.next_day - width
     trial = next((trial for trial in reversed(record.trials) if trial.live_from <= start), record.trials[0])
-    earlier = days[:-width][-max(start - trial.live_from, LEAD_UP) :]
-    earlier = earlier[: max(int(np.searchsorted(np.cumsum(earlier[:, 0]), 2 * PLENTY_OF_CASES)), LEAD_UP)]
-    before = Figure.of(trial.sums.get(subgroup, np.zeros(SHAPE))[LOSS] + earlier.sum(axis=0))
-    after = Figure.of(days[-width:].sum(axis=0))
+    earlier = daily[:-width][-max(start - trial.live_from, LEAD_UP) :]
+    earlier = earlier[: max(int(np.searchsorted(np.cumsum(earlier.cases), 2 * PLENTY_OF_CASES)), LEAD_UP)]
+    before = Figure.of(np.append(named(trial.sums.get(subgroup, np.zeros(SHAPE))).loss, earlier))
+    after = Figure.of(daily[-width:])
     if before and after and before.cases >= FEWEST_CASES:
         z = _rise(record, before, after) / np.sqrt(_overdispersion(earlier))
         yield Fall("deployment", subgroup, width, before.value, after.value, after.cases, float(z))
 
 
 def _past_limit(record: Record, subgroup: str, width: int, limit: float) -> Iterator[Fall]:
-    if score := Figure.of(record.cohorts[subgroup][-width:, SCORE].sum(axis=0)):
+    if score := Figure.of(record.daily(subgroup).score[-width:]):
         past = score.value - limit if record.task == "regression" else limit - score.value
         # A few cases that all fail have no spread, and are still only a few.
         error = max(score.error, (limit if record.task == "regression" else 1) / score.cases)
@@ -75,10 +77,10 @@ def _past_limit(record: Record, subgroup: str, width: int, limit: float) -> Iter
 
 
 def _falling(record: Record, subgroup: str, weeks: int) -> Iterator[Fall]:
-    days = record.cohorts[subgroup][-(weeks + 1) * WEEK :, LOSS]
-    if len(days) < (weeks + 1) * WEEK:
+    daily = record.daily(subgroup).loss[-(weeks + 1) * WEEK :]
+    if len(daily) < (weeks + 1) * WEEK:
         return
-    weekly = [figure for week in days.reshape(weeks + 1, WEEK, -1) if (figure := Figure.of(week.sum(axis=0)))]
+    weekly = [figure for week in daily.reshape(-1, WEEK) if (figure := Figure.of(week))]
     if len(weekly) > weeks and min(weekly[0].cases, weekly[-1].cases) >= FEWEST_CASES:
         unbroken = all(later.value > earlier.value for earlier, later in pairwise(weekly))
         z = unbroken * _rise(record, weekly[0], weekly[-1])
@@ -86,6 +88,7 @@ def _falling(record: Record, subgroup: str, weeks: int) -> Iterator[Fall]:
 
 
 def _rise(record: Record, before: Figure, after: Figure) -> float:
+    """The z statistic of two losses."""
     rise = after.value - before.value
     if rise <= max(SMALLEST_RISE * before.value, _smallest_step(record)):
         return 0.0
@@ -98,16 +101,16 @@ def _smallest_step(record: Record) -> float:
     """The rarer an outcome, the lower the Brier score of a model that knows nothing."""
     if record.task != "binary":
         return 0 if record.task == "regression" else SMALLEST_STEP
-    sums = record.cohorts[EVERYONE].sum(axis=0)
+    daily = record.daily(EVERYONE)
     # F1's denominator counts each true and each predicted yes; that of the loss, each prediction.
-    share = sums[SCORE, 2] / 2 / max(sums[LOSS, 2], 1)
+    share = daily.score.denominator.sum() / 2 / max(daily.loss.denominator.sum(), 1)
     return SMALLEST_STEP * 4 * share * (1 - share)
 
 
-def _overdispersion(days: np.ndarray) -> float:
+def _overdispersion(daily: np.recarray) -> float:
     """How many times more the loss varied from day to day than its cases alone explain."""
-    days, whole = days[days[:, 0] > 0], Figure.of(days.sum(axis=0))
-    if len(days) < WEEK or not whole or not whole.error:
+    whole = Figure.of(daily)
+    if np.count_nonzero(daily.cases) < WEEK or not whole or not whole.error:
         return 1.0
-    between = np.square(days[:, 1] - whole.value * days[:, 2]).sum() / days[:, 2].sum() ** 2
-    return max(float(between) / whole.error**2, 1.0)
+    residuals = daily.numerator - whole.value * daily.denominator
+    return max(float(np.square(residuals).sum() / daily.denominator.sum() ** 2) / whole.error**2, 1.0)

@@ -8,7 +8,7 @@ import numpy as np
 from caseward.cases.history import History
 from caseward.days import DAY, LONGEST_WINDOW, window_widths
 from caseward.monitoring.accuracy import EVERYONE
-from caseward.monitoring.accuracy.sums import ESTIMATE, SCORE, SHAPE, Figure, subgroups
+from caseward.monitoring.accuracy.sums import SHAPE, Figure, named, subgroups
 from caseward.process import Process
 from caseward.targets.protocol import Task
 
@@ -36,23 +36,23 @@ class Record:
     """One per deployment, the oldest first."""
     estimate_today: float | None = None
 
+    def daily(self, subgroup: str) -> np.recarray:
+        return named(self.cohorts[subgroup])
+
     def since(self, day: int) -> "Record":
         kept = max(self.next_day - day, 0)
-        return replace(
-            self, cohorts={name: days[max(len(days) - kept, 0) :] for name, days in self.cohorts.items()}
-        )
+        cohorts = {name: days[max(len(days) - kept, 0) :] for name, days in self.cohorts.items()}
+        return replace(self, cohorts=cohorts)
 
     def figures(self, subgroup: str = EVERYONE, day: int | None = None) -> dict[str, Any] | None:
         """The score for the cases that began in the weeks up to a day, and what had been expected of them."""
         days = self.cohorts[subgroup]
-        days = days if day is None else days[: len(days) - (self.next_day - 1 - day)]
-        cases = days[:, SCORE, 0]
-        widths = window_widths(cases) or [len(days)]
-        width = next((width for width in widths if cases[-width:].sum() >= SHOWN_FROM), widths[-1])
-        sums = days[-width:].sum(axis=0)
-        if (score := Figure.of(sums[SCORE])) is None:
+        daily = named(days if day is None else days[: len(days) - (self.next_day - 1 - day)])
+        widths = window_widths(daily.score.cases) or [len(daily)]
+        width = next((each for each in widths if daily.score.cases[-each:].sum() >= SHOWN_FROM), widths[-1])
+        if (score := Figure.of(daily.score[-width:])) is None:
             return None
-        (low, high), expected = score.interval(self.task), Figure.of(sums[ESTIMATE])
+        (low, high), expected = score.interval(self.task), Figure.of(daily.estimate[-width:])
         return {
             "cases": score.cases,
             "measured": score.value,

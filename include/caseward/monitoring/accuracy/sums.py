@@ -18,29 +18,37 @@ from caseward.targets import indicator_on
 from caseward.targets.along_cases import at_ages, phases
 from caseward.targets.protocol import Task
 
-LOSS, SCORE, ESTIMATE = range(3)
-SHAPE = (3, 6)
-"""Per measure: the cases, then the sums over them of a, b, a², ab and b², for a measure of a over b."""
+SUMS = ("cases", "numerator", "denominator", "nn", "nd", "dd")
+"""Over cases. The last three are of the products of a case's numerator and denominator."""
+MEASURES = ("loss", "score", "estimate")
+RECORD = np.dtype([(measure, [(name, "<f8") for name in SUMS]) for measure in MEASURES])
+SHAPE = (len(MEASURES), len(SUMS))
+"""The same as a plain array, in which form they are added up and stored."""
 MOST_VALUES = 20
 LOOKS_PER_CASE = 12
 Z_95 = 1.96
 
 
+def named(sums: np.ndarray) -> np.recarray:
+    """Arrays of `SHAPE` as a record each, such as a day's: `daily.loss.cases`."""
+    return np.ascontiguousarray(sums, "<f8").reshape(-1).view(RECORD).view(np.recarray)
+
+
 class Figure(NamedTuple):
     value: float
     error: float
-    """The standard error."""
+    """The standard error of a ratio, by the delta method."""
     cases: int
 
     @classmethod
     def of(cls, sums: np.ndarray) -> "Figure | None":
-        """From one measure's sums. None where it is undefined."""
-        cases, a, b, aa, ab, bb = sums.tolist()
-        if cases < 2 or not b:
+        """From one measure's records, taken together. None where it is undefined."""
+        cases, numerator, denominator, nn, nd, dd = (float(sums[name].sum()) for name in SUMS)
+        if cases < 2 or not denominator:
             return None
-        ratio = a / b
-        spread = max(aa - 2 * ratio * ab + ratio**2 * bb, 0) * cases / (cases - 1)
-        return cls(ratio, spread**0.5 / b, int(cases))
+        ratio = numerator / denominator
+        spread = max(nn - 2 * ratio * nd + ratio**2 * dd, 0) * cases / (cases - 1)
+        return cls(ratio, spread**0.5 / denominator, int(cases))
 
     def interval(self, task: Task) -> tuple[float, float]:
         high = self.value + Z_95 * self.error
@@ -49,8 +57,8 @@ class Figure(NamedTuple):
 
 def estimate(task: Task, predictions: pd.DataFrame) -> float | None:
     """The score to expect if the probabilities are calibrated. A number has none."""
-    a, b = _estimate_terms(task, predictions)
-    return float(a.sum() / b.sum()) if b.sum() else None
+    numerator, denominator = (terms.sum() for terms in _estimate_terms(task, predictions))
+    return float(numerator / denominator) if denominator else None
 
 
 def case_sums(
@@ -71,8 +79,8 @@ def case_sums(
     owners, size = history.case_of_row[prefixes.rows[counted]], len(history.case_ids)
     judged, sums = np.bincount(owners, minlength=size) > 0, []
     for terms in ((loss, ones), score, _estimate_terms(task, made)):
-        a, b = (np.bincount(owners, term, size) for term in terms)
-        sums.append([judged, a, b, a * a, a * b, b * b])
+        n, d = (np.bincount(owners, term, size) for term in terms)
+        sums.append([judged, n, d, n * n, n * d, d * d])
     return np.array(sums, float).transpose(2, 0, 1)
 
 

@@ -8,8 +8,7 @@ from caseward.days import WEEK, day_of, start_of, written
 from caseward.models.gate import LOSS_NAMES
 from caseward.monitoring.accuracy.falls import Fall, falls, first_bad_day
 from caseward.monitoring.accuracy.record import Record
-from caseward.monitoring.lineage import MOST_UPDATES
-from caseward.monitoring.situation import Situation
+from caseward.monitoring.situation import MOST_UPDATES, Situation
 from caseward.monitoring.verdict import Finding, Verdict
 from caseward.process.monitoring import Accuracy
 
@@ -23,9 +22,8 @@ def check_accuracy(settings: Accuracy, situation: Situation) -> Verdict:
     numbers = {"metric": SCORE_NAMES[record.task], "estimate_today": record.estimate_today} | (figures or {})
     standing = _standing(record, figures)
     if not tests:
-        return Verdict(
-            "accuracy", "too_little_data", f"too few outcomes are known to test; {standing}", numbers
-        )
+        summary = f"too few outcomes are known to test; {standing}"
+        return Verdict("accuracy", "too_little_data", summary, numbers)
 
     limit = -NormalDist().inv_cdf(situation.false_alarm / len(tests))
     numbers |= {"tests": len(tests), "strongest": max(test.z for test in tests), "limit": limit}
@@ -37,23 +35,17 @@ def check_accuracy(settings: Accuracy, situation: Situation) -> Verdict:
         return Verdict("accuracy", "quiet", f"no clear fall; {standing}", numbers)
 
     found = list(worst.values())[:MOST_SHOWN]
-    words, since = [_in_words(record, fall) for fall in found], start_of(first_bad_day(record, found[0]))
-    finding = Finding(
-        f"accuracy has fallen since {since:%Y-%m-%d}: {words[0]}",
-        since,
-        [
-            *(f"On {fall.cases:,} cases, {text}." for fall, text in zip(found, words, strict=True)),
-            f"{standing}.",
-        ],
-        numbers
-        | {"falls": [asdict(fall) | {"words": text} for fall, text in zip(found, words, strict=True)]},
-    )
+    told = [asdict(fall) | {"words": _in_words(record, fall)} for fall in found]
+    words, since = told[0]["words"], start_of(first_bad_day(record, found[0]))
+    details = [*(f"On {each['cases']:,} cases, {each['words']}." for each in told), f"{standing}."]
+    title = f"accuracy has fallen since {since:%Y-%m-%d}: {words}"
+    finding = Finding(title, since, details, numbers | {"falls": told})
     # Outcomes come late. What an earlier version got wrong is no reason to replace a mended one.
     lineage, judged_from = situation.lineage, start_of(record.next_day - found[0].width)
     if judged_from < lineage.live_since and lineage.caught_up(situation.changes.get("accuracy", since)):
-        summary = f"{words[0]}, under an earlier version; the live one's outcomes are not yet known"
+        summary = f"{words}, under an earlier version; the live one's outcomes are not yet known"
         return Verdict("accuracy", "too_little_data", summary, numbers, finding)
-    return Verdict("accuracy", "fired", words[0], numbers, finding)
+    return Verdict("accuracy", "fired", words, numbers, finding)
 
 
 def _after_mending(situation: Situation) -> Record:
@@ -70,11 +62,7 @@ def _in_words(record: Record, fall: Fall) -> str:
     where = f" where {fall.subgroup}" if fall.subgroup else ""
     if fall.against == "limit":
         return f"{SCORE_NAMES[record.task]}{where} is {fall.after:.3g}, past the limit of {fall.before:.3g}"
-    how = (
-        "at deployment"
-        if fall.against == "deployment"
-        else f"in {fall.width // WEEK} weeks, without a break,"
-    )
+    how = f"in {fall.width // WEEK} weeks, without a break," if fall.against == "falling" else "at deployment"
     return f"the {LOSS_NAMES[record.task]}{where} rose from {fall.before:.3g} {how} to {fall.after:.3g}"
 
 

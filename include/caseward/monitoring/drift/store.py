@@ -27,8 +27,8 @@ from caseward.monitoring.drift.monitor import (
     is_left_truncated,
     reference_days,
 )
-from caseward.monitoring.lineage import LATEST_CASES
 from caseward.monitoring.observations import Observations, add_predictions
+from caseward.monitoring.situation import LATEST_CASES
 from caseward.monitoring.store import open_incidents
 from caseward.monitoring.verdict import Finding
 from caseward.process import Process

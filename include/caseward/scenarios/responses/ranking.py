@@ -16,7 +16,7 @@ from caseward.db.tables import Between
 from caseward.errors import UserError
 from caseward.monitoring.drift.store import compared_in, drift_tables
 from caseward.monitoring.incidents import Incident
-from caseward.monitoring.lineage import LATEST_CASES
+from caseward.monitoring.situation import LATEST_CASES
 from caseward.process import Process
 from caseward.scenarios.drafting import revise
 from caseward.scenarios.expectations import expectations
