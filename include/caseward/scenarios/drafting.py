@@ -11,8 +11,7 @@ from caseward.process.estimates import Prior
 from caseward.process.scenarios import Scenario
 from caseward.scenarios.identification import measure_all
 from caseward.scenarios.measuring import Measurement, measure
-from caseward.scenarios.moves import clear_moves, figure
-from caseward.scenarios.observed import Observed
+from caseward.scenarios.observed import Observed, clear_moves, figure
 from caseward.scenarios.quantities import claims_of, quantity_of
 from caseward.scenarios.tables import Table
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pydantic import ValidationError
+from scipy.special import softmax
 
 from caseward.errors import UserError
 from caseward.process.scenarios import SCENARIOS, THRESHOLD, Scenario
 from caseward.scenarios.evidence import weigh
 from caseward.scenarios.measuring import FEWEST_ROWS, Measurement, measure
-from caseward.scenarios.moves import Move, what_moved
-from caseward.scenarios.observed import Observed
+from caseward.scenarios.observed import Move, Observed, what_moved
 from caseward.scenarios.quantities import Claims, Quantity, claims_of, rest_of, watched
 from caseward.scenarios.tables import Table
 
@@ -80,12 +80,7 @@ class Identification:
             {**vars(ranked), "evidence": ranked.evidence, "scenario": ranked.scenario.model_dump(mode="json")}
             for ranked in self.ranking
         ]
-        return {
-            **vars(self),
-            "verdict": self.verdict,
-            "ranking": ranking,
-            "moved": [*map(asdict, self.moved)],
-        }
+        return vars(self) | {"verdict": self.verdict, "ranking": ranking, "moved": [*map(asdict, self.moved)]}
 
 
 def identify(
@@ -106,11 +101,7 @@ def identify(
         raise UserError(f"the threshold is {threshold}; it must be at least 1")
     given = as_scenarios(scenarios)
     chosen = [scenario for scenario in given if scenario.model.covers(model, version)]
-    left_out = [
-        f"{each.name}: about another model or version"
-        for each in given
-        if not each.model.covers(model, version)
-    ]
+    left_out = [f"{each.name}: about another model or version" for each in given if each not in chosen]
     before, after = Table(training, "training"), Table(window, "window")
     claims = [claims_of(scenario, before, after) for scenario in chosen]
     observed = Observed(*measure_all(claims, before, after))
@@ -118,7 +109,7 @@ def identify(
 
     weights = np.array([PRIOR_WEIGHTS[scenario.understanding.likelihood_at(time)] for scenario in chosen])
     scores = np.append(np.log(weights) + evidence.scenarios, [evidence.unchanged, evidence.other])
-    posteriors = np.exp(scores - np.logaddexp.reduce(scores))
+    posteriors = softmax(scores)
     first, second = np.argsort(-scores, kind="stable")[:2]
     rivals = np.where(np.arange(len(chosen)) == first, second, first)
     names = [*(scenario.name for scenario in chosen), "no change", "an undescribed change"]

@@ -3,16 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import exp
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from caseward.process.estimates import Prior
+from caseward.scenarios.densities import any_move, normal
 from caseward.scenarios.quantities import Quantity
-from caseward.scenarios.skew import Growth, steadied, steadiest_root
 from caseward.scenarios.tables import Table
 
 FEWEST_ROWS = 5
+MOST_HALVINGS, LEAST_GAIN = 3, 0.97
+ODDS_OF_SAME_SHAPE = 20
+SMALL_COUNT = 10
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,12 @@ class Measurement:
         return float(self.move_to(self.absolute(prior)[0]))
 
 
+class Growth(NamedTuple):
+    size: float
+    """The logarithm of the factor."""
+    noise: float
+
+
 def measure(quantities: Iterable[Quantity], training: Table, window: Table) -> dict[Quantity, Measurement]:
     """A quantity with too few rows in either table is left out."""
     measured = {}
@@ -100,9 +110,9 @@ def _mean_of_amounts(old: np.ndarray, new: np.ndarray, rows: np.ndarray, spread:
     growth = Growth(
         np.log((after + offset) / (before + offset)), max(expected, seen) + variation**2 / len(old)
     )
-    root = steadiest_root(old) if min(old.min(), new.min()) >= 0 and after > 0 else 1
+    root = _steadiest_root(old) if min(old.min(), new.min()) >= 0 and after > 0 else 1
     if root > 1:
-        growth, offset = steadied(growth, old, new, root), 1e-3 * min(before, after)
+        growth, offset = _steadied(growth, old, new, root), 1e-3 * min(before, after)
     unit = min(1.0, 10 * variation)
     move, noise = growth.size / unit, growth.noise / unit**2
     return Measurement(before, after, Scale("log", unit, offset), move, noise, variation / unit, rows, root)
@@ -137,3 +147,42 @@ def _kurtosis(values: np.ndarray) -> float:
     squares = (values - values.mean()) ** 2
     total = squares.sum()
     return float(len(values) * ((squares / total) ** 2).sum()) if total else 0.0
+
+
+def _steadiest_root(values: np.ndarray) -> int:
+    """1, 2, 4 or 8. Small counts do not grow by scaling each row, so they keep the plain mean."""
+    if values.mean() < SMALL_COUNT and (values == np.round(values)).all():
+        return 1
+    root, noise = 1, _relative_variance(values)
+    for _ in range(MOST_HALVINGS):
+        values = np.sqrt(values)
+        lower = (2 * root) ** 2 * _relative_variance(values)
+        if lower >= LEAST_GAIN * noise:
+            break
+        root, noise = 2 * root, lower
+    return root
+
+
+def _steadied(plain: Growth, old: np.ndarray, new: np.ndarray, root: int) -> Growth:
+    """A few rows decide the mean of a small window of durations.
+
+    If all values grew by one factor, the mean of their roots tells it with far less noise. The two estimates
+    are compared, as in Hausman's test, and the plain one prevails when the feature has changed its shape.
+    """
+    old_roots, new_roots = old ** (1 / root), new ** (1 / root)
+    sampling = 1 / len(new) + 1 / len(old)
+    steady = Growth(
+        root * np.log(new_roots.mean() / old_roots.mean()), root**2 * _relative_variance(old_roots) * sampling
+    )
+    gap = np.log(new.mean() / old.mean()) - steady.size
+    gap_noise = np.log1p(np.var(old / old.mean() - root * old_roots / old_roots.mean()) * sampling)
+    evidence = normal(gap, 0, gap_noise + 1e-12) - any_move(gap, gap_noise)
+    trust = float(expit(np.log(ODDS_OF_SAME_SHAPE) + evidence))
+    return Growth(
+        trust * steady.size + (1 - trust) * plain.size,
+        trust * steady.noise + (1 - trust) * plain.noise + trust * (1 - trust) * gap**2,
+    )
+
+
+def _relative_variance(values: np.ndarray) -> float:
+    return float(values.var() / values.mean() ** 2)

@@ -1,14 +1,15 @@
 import pytest
 
+from caseward.scenarios.checking import confusable
+from caseward.scenarios.expectations import expectations
 from caseward.scenarios.identification import as_scenarios
-from caseward.scenarios.reviewing import confusable, implications
 from tests.scenarios.shop import SCENARIOS, TRAINING, YOUNG, scenario, times
 
 
 def test_a_relative_prior_is_shown_in_the_features_units():
-    (implied,) = implications(as_scenarios(SCENARIOS)[0], TRAINING)
+    (implied,) = expectations(as_scenarios(SCENARIOS)[0], TRAINING, TRAINING)
     young = TRAINING.visits[TRAINING.Age <= 25]
-    assert (implied.centre, sum(implied.counts)) == (pytest.approx(young.mean() / 2), len(young))
+    assert (implied["before"], implied["centre"]) == pytest.approx((young.mean(), young.mean() / 2))
 
 
 def test_twins_are_confusable():
