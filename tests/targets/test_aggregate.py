@@ -59,5 +59,4 @@ def test_the_interval_covers_nine_in_ten_when_the_model_is_a_little_off():
 def test_the_error_counts_only_forecasts_of_periods_that_are_now_decided():
     forecasts = figures([0, 31, 32, 70], [1, 1, NAN, NAN], [NAN, NAN, 0.4, 0.5])
     final = figures([0, 31, 32, 70], [1, 1, 0, NAN], [NAN, NAN, NAN, 0.9])
-    assert absolute_error(forecasts, final) == pytest.approx(0.2)
-    assert absolute_error(final, final) is None
+    assert [absolute_error(each, final) for each in forecasts] == [None, pytest.approx(0.2), None]

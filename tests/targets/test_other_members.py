@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from caseward.cases.history import History
 from caseward.targets import indicator_for
-from caseward.targets.next_activity import END_OF_CASE
+from caseward.targets.suffix import END_OF_CASE
 from tests.builders import day, events_of, process_with
 
 TWO_CASES = [("x", "New", 0), ("x", "Hold", 1), ("x", "Closed", 4), ("y", "New", 0), ("y", "Call", 2)]

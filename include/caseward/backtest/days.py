@@ -28,7 +28,6 @@ from caseward.models.model import Member, Model
 from caseward.models.registry import LINES, VERSIONS, Line
 from caseward.models.scoring import SCORINGS, read_predictions
 from caseward.models.strategies import STRATEGIES
-from caseward.monitoring.observations import at_age
 from caseward.monitoring.situation import LATEST_CASES
 from caseward.monitoring.store import CHECKS, INCIDENTS
 from caseward.process import Process
@@ -38,6 +37,7 @@ from caseward.process.spans import LONGEST
 from caseward.process.update import format_window
 from caseward.retraining.simpler_model import smaller
 from caseward.targets import indicator_for, indicator_on
+from caseward.targets.along_cases import at_age
 from caseward.targets.protocol import Task
 
 USUAL_RUNS = 20

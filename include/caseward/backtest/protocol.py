@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from caseward.backtest.fit_cache import FitCache
 from caseward.backtest.intervals import Interval, intervals_of
-from caseward.backtest.track import Track
+from caseward.backtest.track import FitCache, Track
 from caseward.cases.history import History
 from caseward.models.features.feature import Feature
 from caseward.models.metrics import metrics

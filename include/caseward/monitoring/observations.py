@@ -12,14 +12,7 @@ from caseward.models.features.column import Column, as_known
 from caseward.models.model import Model
 from caseward.monitoring.change_points.traits import Traits, control_flow, first_waits
 from caseward.process import Process
-
-
-def at_age(history: History, cases: np.ndarray, ages: np.ndarray | float) -> Prefixes:
-    """Each case so many seconds after its start, even if it is over by then."""
-    at = history.started_at[cases] + ages
-    # Complex numbers sort by their real part first: here by case, then by time.
-    rows = np.searchsorted(history.case_of_row + 1j * history.times, cases + 1j * at, side="right") - 1
-    return Prefixes(rows, at)
+from caseward.targets.along_cases import at_age
 
 
 class Observations:

@@ -5,13 +5,10 @@ from weakref import WeakKeyDictionary
 
 from caseward.cases.history import History
 from caseward.process import Process
-from caseward.targets.activity import ActivityIndicator
-from caseward.targets.attribute import AttributeIndicator
+from caseward.targets.by_events import ActivityIndicator, AttributeIndicator, RuleIndicator
 from caseward.targets.duration import DurationIndicator
-from caseward.targets.next_activity import NextActivityIndicator
 from caseward.targets.protocol import Indicator
-from caseward.targets.remaining_time import RemainingTimeIndicator
-from caseward.targets.rule import RuleIndicator
+from caseward.targets.suffix import NextActivityIndicator, RemainingTimeIndicator
 
 INDICATORS: dict[str, Callable[..., Indicator]] = {
     "duration": DurationIndicator,

@@ -73,15 +73,8 @@ def aggregate(
     ]
 
 
-def absolute_error(forecasts: Sequence[PeriodFigure], final: Sequence[PeriodFigure]) -> float | None:
-    """The mean distance from each forecast to its period's final figure; None with none to judge.
-
-    A forecast counts if it predicted something, and its period's cases are all decided in `final`.
-    """
+def absolute_error(forecast: PeriodFigure, final: Sequence[PeriodFigure]) -> float | None:
+    """None unless the forecast predicted something, and its period's cases are all decided in `final`."""
     truth = {figure.start: figure.expected for figure in final if figure.decided == figure.cases}
-    errors = [
-        abs(forecast.expected - truth[forecast.start])
-        for forecast in forecasts
-        if forecast.start in truth and forecast.decided < forecast.cases
-    ]
-    return float(np.mean(errors)) if errors else None
+    counts = forecast.start in truth and forecast.decided < forecast.cases
+    return abs(forecast.expected - truth[forecast.start]) if counts else None

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from caseward.cases.history import History, Prefixes
+from caseward.days import DAY
 from caseward.process import Process
 from caseward.process.duration import Duration, format_in_hours
 from caseward.process.predict import Complete
@@ -13,7 +14,6 @@ from caseward.targets.along_cases import at_ages, first_value, phases, previous,
 from caseward.targets.binary import BinaryIndicator, Standing
 from caseward.targets.sla_clock import SlaClock
 
-DAY = 86_400
 SPAN_WITHOUT_DEADLINE = 7 * DAY
 
 

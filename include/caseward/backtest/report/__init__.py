@@ -10,7 +10,6 @@ from plotly.offline import get_plotlyjs
 
 from caseward.backtest.protocol import Backtest, Round, mean_scores, scores_by_interval
 from caseward.backtest.report import charts, studies
-from caseward.backtest.report.forecasts import forecast_error
 from caseward.backtest.results import recommend, summary
 from caseward.cases.history import timestamps
 from caseward.models.leakage import find_leakage
@@ -49,8 +48,8 @@ def write_report(backtest: Backtest, rounds: Sequence[Round], log_name: str, pat
         strategies=found,
         age_only=mean_scores(aged, "non_cumulative")
         | {"undecided": mean_scores(aged, "non_cumulative", True)},
-        forecast_errors={label: forecast_error(backtest, *run) for label, run in runs.items()},
-        hindsight=find_leakage(backtest.process, backtest.history, rounds[-1].interval.ended),
+        forecast_errors={label: studies.forecast_error(backtest, *run) for label, run in runs.items()},
+        leaks=find_leakage(backtest.process, backtest.history, rounds[-1].interval.ended),
         drifts=drifts,
         windowed=windowed,
         plotly=get_plotlyjs(),

@@ -1,4 +1,4 @@
-"""The tables behind the report's charts. All leave out events whose outcome was certain."""
+"""The figures behind the report. Its charts leave out events whose outcome was certain."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from caseward.backtest.protocol import Backtest, Round
-from caseward.cases.history import timestamps
+from caseward.cases.history import Prefixes, timestamps
+from caseward.days import DAY
 from caseward.models.gate import is_age
 from caseward.models.metrics import HEADLINE, metrics
 from caseward.models.model import Member, Model
 from caseward.models.votes import Votes
+from caseward.targets.aggregate import absolute_error, aggregate
 
 MOST_SQUARES = 30
 ROWS_PER_SQUARE = 3000
@@ -71,3 +73,32 @@ def calibration(backtest: Backtest, predictions: pd.DataFrame) -> pd.Series:
     pairs = pd.DataFrame({"said": predictions["value"].to_numpy(), "true": came_true.astype(float)})
     tenths = pairs.groupby(np.ceil(pairs["said"].rank(pct=True) * 10))
     return tenths.agg("median" if task == "regression" else "mean").set_index("said")["true"]
+
+
+def forecast_error(backtest: Backtest, rounds: Sequence[Round], strategy: str) -> float | None:
+    """The aggregate forecast's mean error over the updates, for the cases of the period so far."""
+    if backtest.indicator.task == "multiclass":
+        return None
+    errors = [error for each in rounds if (error := _error_at(backtest, each, strategy)) is not None]
+    return float(np.mean(errors)) if errors else None
+
+
+def _error_at(backtest: Backtest, round_: Round, strategy: str) -> float | None:
+    process, history, now = backtest.process, backtest.history, round_.interval.start
+    outcomes, is_number = backtest.indicator.outcomes(history), backtest.indicator.task == "regression"
+    # No period is longer than a quarter.
+    cases = np.flatnonzero((history.started_at <= now) & (history.started_at > now - 93 * DAY))
+    if not len(cases):
+        return None
+    started, decided_at = history.started_at[cases], outcomes.decided_at[cases]
+    events_so_far = np.bincount(history.case_of_row, history.times <= now).astype(int)[cases]
+    prefixes = Prefixes(history.first_row[cases] + events_so_far - 1, np.full(len(cases), now))
+    predicted = round_.models[strategy].predict(process, history, prefixes)["value"].to_numpy()
+    final = outcomes.value[cases]
+    if is_number:
+        took = (history.times[history.last_row[cases]] - started) / DAY
+        final, predicted = np.where(np.isnan(decided_at), np.nan, took), predicted + (now - started) / DAY
+
+    how = process.predict.aggregate.per, process.columns.timezone, np.zeros(len(cases)) if is_number else None
+    forecast = aggregate(started, np.where(decided_at <= now, final, np.nan), predicted, *how)
+    return absolute_error(forecast[-1], aggregate(started, final, final, *how))

@@ -22,9 +22,9 @@ from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, Trial, by_day
 from caseward.monitoring.accuracy.store import ACCURACY, COHORTS, TRIALS, CohortSums, Figures, next_cohort_day
 from caseward.monitoring.accuracy.sums import LOOKS_PER_CASE, SHAPE, case_sums, estimate, trial_sums
 from caseward.monitoring.drift.store import reaches_truncated_cases, training_days
-from caseward.monitoring.observations import at_age
 from caseward.process import Process
 from caseward.targets import indicator_for
+from caseward.targets.along_cases import at_age
 
 
 def trial_of(
