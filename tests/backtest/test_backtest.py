@@ -1,3 +1,6 @@
+import json
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,7 +55,7 @@ def test_production_gives_the_backtests_prediction_for_the_same_model_and_prefix
     members = tuple(
         Member(Fit.from_bytes(each.fit.to_bytes()), each.age, each.weight) for each in model.members
     )
-    stored = Model(members, Calibration.from_json(model.calibration.to_json()))
+    stored = Model(members, Calibration.from_json(json.loads(json.dumps(asdict(model.calibration)))))
     for index in range(0, len(last.interval.rows), 25):
         row = last.interval.rows[index]
         so_far = history.events[row - history.position[row] : row + 1]

@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,11 @@ def test_every_task_is_tuned_stored_and_asked_about_nothing(task):
     process = ticket_process(task)
     history = history_of(tickets(500, noise=0.2), process)
     model = alone(fit_cases(process, history, BEFORE)).calibrated(process, history, AFTER)
-    assert Calibration.from_json(model.calibration.to_json()) == model.calibration != Calibration()
+    assert (
+        Calibration.from_json(json.loads(json.dumps(asdict(model.calibration))))
+        == model.calibration
+        != Calibration()
+    )
     assert (
         model.with_newest(model.fits[0]).calibration
         == model.calibrated(process, history, NONE).calibration

@@ -5,6 +5,7 @@ hopeful. Production learns from whole cohorts: the cases that began at least a h
 """
 
 import numpy as np
+from scipy import stats
 
 NEARLY_ALL = 0.95
 PLATEAU_SHARE, PLATEAU_AGES = 0.5, 3
@@ -20,10 +21,9 @@ def estimate_horizon(started_at: np.ndarray, decided_at: np.ndarray, now: float)
     if not decided.any():
         return None
     ages = np.where(decided, decided_at, now) - started_at
-    order = np.lexsort((~decided, ages))
-    share_decided = 1 - np.cumprod(1 - decided[order] / np.arange(len(ages), 0, -1))
-    reached = share_decided[-1]
-    horizon = float(ages[order][np.searchsorted(share_decided, NEARLY_ALL * reached)])
+    curve = stats.ecdf(stats.CensoredData.right_censored(ages, ~decided)).cdf
+    reached = curve.probabilities[-1]
+    horizon = float(curve.quantiles[np.searchsorted(curve.probabilities, NEARLY_ALL * reached)])
     levelled_off = reached >= PLATEAU_SHARE and ages.max() >= PLATEAU_AGES * horizon
     return horizon if reached >= NEARLY_ALL or levelled_off else None
 

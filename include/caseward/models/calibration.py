@@ -1,10 +1,11 @@
 """What is learned on held-out cases: calibration, the threshold, and a number's interval."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, logit
 
 from caseward.process.model import ModelSettings
 from caseward.targets.protocol import Task
@@ -21,7 +22,7 @@ TRUST_IN_MODEL = 3.0
 class Calibration:
     slope: float = 1.0
     shift: float = 0.0
-    """With `slope`, a straight line on the log odds (Platt scaling)."""
+    """The intercept. With `slope`, a straight line on the log odds (Platt scaling)."""
     threshold: float = 0.5
     interval: tuple[float, float] | None = None
     """The ends of a number's interval, as multiples of the number's size plus `spread`."""
@@ -30,14 +31,10 @@ class Calibration:
     cohorts: int = 0
     """How many cohorts it has been learned from."""
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), allow_nan=False)
-
     @classmethod
-    def from_json(cls, stored: str | dict) -> "Calibration":
-        """From `to_json`'s text, or from that text parsed."""
-        fields = json.loads(stored) if isinstance(stored, str) else stored
-        return cls(**fields | {"interval": fields["interval"] and tuple(fields["interval"])})
+    def from_json(cls, fields: dict) -> "Calibration":
+        """The inverse of `asdict`."""
+        return replace(cls(**fields), interval=fields["interval"] and tuple(fields["interval"]))
 
     def followed_by(self, fresh: "Calibration | None") -> "Calibration":
         """A running mean. One cohort's level is often a passing thing."""
@@ -48,18 +45,11 @@ class Calibration:
         def mixed(old: float, new: float) -> float:
             return new if old == new else old + share * (new - old)
 
-        old_ends = self.interval or fresh.interval
-        return Calibration(
-            mixed(self.slope, fresh.slope),
-            mixed(self.shift, fresh.shift),
-            mixed(self.threshold, fresh.threshold),
-            fresh.interval
-            and old_ends
-            and (mixed(old_ends[0], fresh.interval[0]), mixed(old_ends[1], fresh.interval[1])),
-            mixed(self.spread, fresh.spread),
-            fresh.floor,
-            self.cohorts + 1,
-        )
+        fields = ("slope", "shift", "threshold", "spread")
+        means: dict = {name: mixed(getattr(self, name), getattr(fresh, name)) for name in fields}
+        if self.interval and fresh.interval:
+            means["interval"] = tuple(map(mixed, self.interval, fresh.interval))
+        return replace(fresh, cohorts=self.cohorts + 1, **means)
 
     def apply(self, task: Task, raw: pd.DataFrame) -> pd.DataFrame:
         """From the members' mean `value` and the name that they `predicted` to the model's answer."""
@@ -68,23 +58,17 @@ class Calibration:
         if task == "regression":
             floor = -np.inf if self.floor is None else self.floor
             if self.interval:
-                low, high = (
-                    np.maximum(value + end * (np.abs(value) + self.spread), floor) for end in self.interval
-                )
+                low, high = np.maximum(value + np.outer(self.interval, np.abs(value) + self.spread), floor)
             predicted = value = np.maximum(value, floor)
         else:
-            value = _probability(self.slope * _log_odds(value) + self.shift)
+            value = expit(self.slope * _logit(value) + self.shift)
             predicted = value > self.threshold if task == "binary" else raw["predicted"].to_numpy(object)
         return pd.DataFrame({"value": value, "predicted": predicted, "low": low, "high": high})
 
 
 def uncalibrated(settings: ModelSettings) -> Calibration:
     costs = settings.costs
-    return (
-        Calibration(threshold=costs.false_alarm / (costs.false_alarm + costs.miss))
-        if costs
-        else Calibration()
-    )
+    return Calibration(threshold=costs.false_alarm / (costs.false_alarm + costs.miss) if costs else 0.5)
 
 
 def calibrate(
@@ -104,27 +88,28 @@ def calibrate(
     hits = truth == (1 if task == "binary" else raw["predicted"].to_numpy(object))
     if task == "binary" and (hits.all() or not hits.any()):
         return None
-    slope, shift = _platt(_log_odds(value), hits, weight=min(cases, MOST_CASES) / len(hits))
+    slope, intercept = _platt(_logit(value), hits, weight=min(cases, MOST_CASES) / len(hits))
     if settings.costs:
-        return Calibration(slope, shift, uncalibrated(settings).threshold)
-    return Calibration(slope, shift, _best_f1_threshold(_probability(slope * _log_odds(value) + shift)))
+        return Calibration(slope, intercept, uncalibrated(settings).threshold)
+    return Calibration(slope, intercept, _best_f1_threshold(expit(slope * _logit(value) + intercept)))
 
 
-def _platt(log_odds: np.ndarray, hits: np.ndarray, weight: float) -> tuple[float, float]:
-    """Weighted so that a case, not a prefix, is one observation."""
-    inputs = np.column_stack([log_odds, np.ones(len(hits))])
-    prior = line = np.array([1.0, 0.0])
-    for _ in range(100):
-        fitted = _probability(inputs @ line)
-        gradient = weight * inputs.T @ (fitted - hits) + TRUST_IN_MODEL * (line - prior)
-        curvature = weight * (inputs.T * fitted * (1 - fitted)) @ inputs + TRUST_IN_MODEL * np.eye(2)
-        step = np.linalg.solve(curvature, gradient)
-        # Newton's full step overshoots where the model is sure and wrong.
-        line = line - step / max(1, np.abs(inputs @ step).max())
-        if np.abs(step).max() < 1e-6:
-            break
+def _platt(logits: np.ndarray, hits: np.ndarray, weight: float) -> tuple[float, float]:
+    """Logistic regression, weighted so that a case, not a prefix, is one observation.
+
+    scikit-learn's shrinks towards a slope of 0, which says that the model knows nothing. This one, towards 1.
+    """
+    signed = np.where(hits, 1, -1) * np.array([logits, np.ones(len(hits))])
+    prior = np.array([1.0, 0.0])
+
+    def loss_and_gradient(line: np.ndarray) -> tuple[float, np.ndarray]:
+        margins, pull = line @ signed, TRUST_IN_MODEL * (line - prior)
+        loss = pull @ (line - prior) / 2 - weight * log_expit(margins).sum()
+        return loss, pull - weight * signed @ expit(-margins)
+
+    slope, intercept = minimize(loss_and_gradient, prior, jac=True).x.tolist()
     # A slope at or under zero would turn the ranking of cases upside down.
-    return max(float(line[0]), 0.01), float(line[1])
+    return max(slope, 0.01), intercept
 
 
 def _best_f1_threshold(calibrated: np.ndarray) -> float:
@@ -133,10 +118,5 @@ def _best_f1_threshold(calibrated: np.ndarray) -> float:
     return float(np.max(np.cumsum(ranked) / (np.arange(1, len(ranked) + 1) + ranked.sum())))
 
 
-def _log_odds(probability: np.ndarray) -> np.ndarray:
-    clipped = np.clip(probability, 1e-4, 1 - 1e-4)
-    return np.log(clipped / (1 - clipped))
-
-
-def _probability(log_odds: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(log_odds / 2)) / 2
+def _logit(probability: np.ndarray) -> np.ndarray:
+    return logit(np.clip(probability, 1e-4, 1 - 1e-4))

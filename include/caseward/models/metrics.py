@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn import metrics as sk
 
 from caseward.targets.protocol import Task
 
@@ -13,15 +14,8 @@ def metrics(task: Task, truth: np.ndarray, predictions: pd.DataFrame) -> dict[st
     """From known truths and the frame that `Model.predict` gives. An undefined measure is left out."""
     if not len(truth):
         return {}
-    value, predicted = predictions["value"].to_numpy(float), predictions["predicted"].to_numpy()
-    with np.errstate(all="ignore"):
-        if task == "binary":
-            found = _yes_no(np.asarray(truth) == 1, predicted.astype(bool), value)
-        elif task == "regression":
-            found = _number(np.asarray(truth, float), value, predictions)
-        else:
-            hits = np.asarray(truth, object) == predicted
-            found = {"accuracy": hits.mean(), "brier": np.square(value - hits).mean()}
+    measures = {"binary": _binary, "regression": _regression, "multiclass": _multiclass}[task]
+    found = measures(np.asarray(truth), predictions["value"].to_numpy(float), predictions)
     return {name: float(score) for name, score in found.items() if np.isfinite(score)}
 
 
@@ -33,32 +27,32 @@ def losses(task: Task, truth: np.ndarray, predictions: pd.DataFrame) -> np.ndarr
     return np.square(errors) if task == "binary" else np.abs(errors)
 
 
-def auc(yes: np.ndarray, value: np.ndarray) -> float:
-    positives, negatives = value[yes], np.sort(value[~yes])
-    if not (len(positives) and len(negatives)):
-        return np.nan
-    beaten = np.searchsorted(negatives, positives) + np.searchsorted(negatives, positives, "right")
-    return float(beaten.mean() / 2 / len(negatives))
-
-
-def _yes_no(yes: np.ndarray, predicted: np.ndarray, value: np.ndarray) -> dict[str, float]:
-    caught = np.sum(yes & predicted)
+def _binary(truth: np.ndarray, value: np.ndarray, predictions: pd.DataFrame) -> dict[str, float]:
+    yes, said = truth == 1, predictions["predicted"].to_numpy(bool)
+    precision, recall, f1, _ = sk.precision_recall_fscore_support(
+        yes, said, average="binary", zero_division=np.nan
+    )
     return {
-        "f1": 2 * caught / (yes.sum() + predicted.sum()),
-        "auc": auc(yes, value),
-        "precision": caught / predicted.sum(),
-        "recall": caught / yes.sum(),
-        "accuracy": np.mean(yes == predicted),
-        "brier": np.square(value - yes).mean(),
+        "f1": f1,
+        "auc": sk.roc_auc_score(yes, value) if yes.any() and not yes.all() else np.nan,
+        "precision": precision,
+        "recall": recall,
+        "accuracy": np.mean(yes == said),
+        "brier": losses("binary", truth, predictions).mean(),
     }
 
 
-def _number(truth: np.ndarray, value: np.ndarray, predictions: pd.DataFrame) -> dict[str, float]:
+def _regression(truth: np.ndarray, value: np.ndarray, predictions: pd.DataFrame) -> dict[str, float]:
     low, high = predictions["low"].to_numpy(float), predictions["high"].to_numpy(float)
-    error = np.abs(value - truth).mean()
+    inside = ((low <= truth) & (truth <= high))[np.isfinite(low)]
     return {
-        "mae": error,
-        "rmse": np.sqrt(np.square(value - truth).mean()),
-        "skill": 1 - error / np.abs(truth - np.median(truth)).mean(),
-        "coverage": np.sum((low <= truth) & (truth <= high)) / np.isfinite(low).sum(),
+        "mae": sk.mean_absolute_error(truth, value),
+        "rmse": sk.root_mean_squared_error(truth, value),
+        "skill": sk.d2_absolute_error_score(truth, value) if np.ptp(truth) else np.nan,
+        "coverage": inside.mean() if len(inside) else np.nan,
     }
+
+
+def _multiclass(truth: np.ndarray, value: np.ndarray, predictions: pd.DataFrame) -> dict[str, float]:
+    hits = 1 - losses("multiclass", truth, predictions)
+    return {"accuracy": hits.mean(), "brier": np.square(value - hits).mean()}

@@ -18,6 +18,8 @@ def most_telling(
 
     Without the second half, the many features that tell one story would crowd out all others.
     """
+    from sklearn.linear_model import ridge_regression
+
     if len(features) <= width:
         return features
     rows = np.sort(np.random.default_rng(0).permutation(len(target.values))[:MOST_ROWS])
@@ -26,15 +28,14 @@ def most_telling(
     matrix, labels = _standardised(training.matrix(features)), _standardised(_as_columns(target, rows))
 
     chosen = np.array([not feature.column for feature in features])  # the clock and the indicator always stay
-    unexplained = labels
-    for size in (width // 2, width):
-        strength = np.where(chosen, np.inf, np.abs(matrix.T @ unexplained).max(axis=1))
-        chosen[np.argsort(-strength, kind="stable")[:size]] = True
-        if size < width:
-            part = matrix[:, chosen]
-            unexplained = labels - part @ np.linalg.solve(
-                part.T @ part + RIDGE * np.eye(part.shape[1], dtype="f"), part.T @ labels
-            )
+
+    def choose(size: int, by: np.ndarray) -> None:
+        correlations = np.where(chosen, np.inf, np.abs(matrix.T @ by).max(axis=1))
+        chosen[np.argsort(-correlations, kind="stable")[:size]] = True
+
+    choose(width // 2, labels)
+    weights = ridge_regression(matrix[:, chosen], labels, RIDGE, check_input=False)
+    choose(width, labels - matrix[:, chosen] @ np.atleast_2d(weights).T)
     return tuple(feature for feature, kept in zip(features, chosen, strict=True) if kept)
 
 

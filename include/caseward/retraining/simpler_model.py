@@ -1,8 +1,7 @@
 """A model to fall back on: a small one, with only some of the features."""
 
-import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import timedelta
 
 from caseward.days import time_of
@@ -63,7 +62,7 @@ def train_simpler_model(
         newest_case_at=time_of(history.started_at[indexes_of(history, trial)].max()),
         horizon=timedelta(seconds=selection.horizon),
         members=[{"fit": fit_id, "age": 0, "weight": 1.0}],
-        calibration=json.loads(model.calibration.to_json()),
+        calibration=asdict(model.calibration),
         verdict=FALLBACK,
         verdict_reason=f"it stands in for version {like.version}, and {limits}",
         scores=scores_on(cohort, model.task, model.answer(cohort)),

@@ -1,6 +1,5 @@
 """Select, train, evaluate, deploy."""
 
-import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
@@ -143,7 +142,7 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
             {"fit": fit_id, "age": member.age, "weight": member.weight}
             for fit_id, member in zip(fit_ids, challenger.members, strict=True)
         ],
-        calibration=json.loads(tried.calibration.to_json()),
+        calibration=asdict(tried.calibration),
         verdict=verdict.outcome,
         verdict_reason=verdict.reason,
         scores=verdict.challenger_scores,

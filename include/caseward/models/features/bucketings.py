@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from caseward.models.features.feature import Feature
@@ -17,8 +18,7 @@ class Buckets:
     centres: list[list[float]]
 
     def of(self, matrix: np.ndarray) -> np.ndarray:
-        points = matrix[:, self.columns].astype(float, order="C")
-        return np.argmin([np.square(points - centre).sum(axis=1) for centre in self.centres], axis=0)
+        return cdist(matrix[:, self.columns], self.centres, "sqeuclidean").argmin(axis=1)
 
     def without_thin_ones(self, matrix: np.ndarray) -> "Buckets":
         """Rows of a bucket that is too small to learn from go to the nearest other one."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import softmax
 
 from caseward.models.learners.protocol import Learned, Target
 from caseward.process.model import ModelSettings
@@ -22,8 +23,7 @@ class NaiveBayes(Learned):
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         evidence = self._above(matrix) @ np.array(self.weights) + self.biases
-        odds = np.exp(evidence - evidence.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True) @ np.array(self.worth)
+        return softmax(evidence, axis=1) @ np.array(self.worth)
 
     def contributions(self, matrix: np.ndarray, output: np.ndarray, topics: sparse.csr_array) -> np.ndarray:
         slopes = np.array(self.weights) @ (self.worth - np.mean(self.worth, axis=0))

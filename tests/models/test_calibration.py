@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import f1_score
 
-from caseward.models.calibration import calibrate
+from caseward.models.calibration import Calibration, calibrate
 from caseward.models.metrics import metrics
 from caseward.process.model import ModelSettings
 
@@ -30,8 +30,22 @@ def test_costs_set_the_threshold():
     assert calibrated(costs={"miss": 9, "false_alarm": 1}).threshold == pytest.approx(0.1)
 
 
-def test_metrics_agree_with_scikit_learn():
-    predictions = pd.DataFrame({"value": RISK.round(1), "predicted": RISK > 0.2})
-    found = metrics("binary", TRUTH, predictions)
-    assert found["f1"] == pytest.approx(f1_score(TRUTH, RISK > 0.2))
-    assert found["auc"] == pytest.approx(roc_auc_score(TRUTH, RISK.round(1)))
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("task", "truth", "defined"),
+    [
+        ("binary", [0, 0], {"accuracy", "brier"}),
+        ("binary", [1, 1], {"f1", "recall", "accuracy", "brier"}),
+        ("regression", [3, 3], {"mae", "rmse"}),
+        ("regression", [3], {"mae", "rmse"}),
+    ],
+)
+def test_an_undefined_measure_is_left_out(task, truth, defined):
+    predictions = Calibration().apply(task, pd.DataFrame({"value": [0.1] * len(truth)}))
+    assert set(metrics(task, np.array(truth, float), predictions)) == defined
+
+
+def test_a_model_that_is_sure_and_wrong_keeps_its_ranking_and_loses_its_confidence():
+    wrong = pd.DataFrame({"value": 1 - TRUTH})
+    found = calibrate("binary", wrong, TRUTH, np.arange(len(TRUTH)), ModelSettings())
+    assert found.slope > 0 and np.ptp(found.apply("binary", wrong)["value"]) < 0.1
