@@ -23,7 +23,7 @@ EVERY_KIND = [
     *(Feature("count", "activity", name) for name in ("a", "b", "unseen")),
     *(Feature("is", "amount", "1", position) for position in (-1, 0, 2)),
     Feature("count", "amount", "1"),
-    Feature("date", "amount", "ISO8601"),
+    *(Feature("date", "amount", spelling) for spelling in ("ISO8601", "day first")),
     Feature("is", "absent", "x"),
     Feature("sum", "absent"),
 ]
@@ -81,11 +81,40 @@ def test_odd_columns_give_few_features(encoding):
     assert encoder.matrix(features).shape == (400, len(features))
 
 
-def test_a_date_is_read_as_time_from_the_start_of_the_case():
-    events = events_of(*((f"c{n}", "a", n, {"team": f"{day(n + 2):%d/%m/%Y %H:%M}"}) for n in range(30)))
-    encoder = at_all_events(events)
+@pytest.mark.parametrize(
+    ("spelling", "time_format"),
+    [
+        ("%Y-%m-%d", None),
+        ("%d/%m/%Y %H:%M", None),
+        ("%m/%d/%Y %I:%M %p", None),
+        ("%b %d, %Y", None),
+        ("%y/%m/%d", "%y/%m/%d"),
+        ("%d/%m/%Y", "%m/%d/%Y"),
+    ],
+)
+def test_a_date_is_read_as_time_from_the_start_of_the_case(spelling, time_format):
+    columns = {"case": "case", "activity": "activity", "time": "time", "time_format": time_format}
+    process = process_with(columns=columns, features={"case": ["team"]})
+    events = events_of(*((f"c{n}", "a", n, {"team": format(day(n + 2), spelling)}) for n in range(30)))
+    encoder = at_all_events(events, process)
     (feature,) = (feature for feature in candidate_features(encoder) if feature.column == "team")
     assert set(encoder.matrix([feature])[:, 0]) == {2 * DAY}
+    # The order of day and month is the feature's, so a case that does not show it is read alike.
+    assert at_all_events(events[:1], process).matrix([feature]).item() == 2 * DAY
+
+
+def test_codes_with_many_digits_are_no_dates():
+    events = events_of(*((f"c{n}", "a", n, {"team": f"T-{2020 + n % 3}"}) for n in range(30)))
+    assert {each.kind for each in candidate_features(at_all_events(events)) if each.column == "team"} == {
+        "is"
+    }
+
+
+def test_a_stored_feature_that_names_a_format_reads_that_format_alone():
+    texts = ["03/01/2024 00:00", "2024-01-03"]
+    encoder = at_all_events(events_of(*((text, "a", 0, {"team": text}) for text in texts)))
+    found = encoder.matrix([Feature("date", "team", "%d/%m/%Y %H:%M")])[:, 0]
+    np.testing.assert_array_equal(found, [2 * DAY, np.nan])
 
 
 def test_the_column_that_defines_the_outcome_is_never_a_feature():
@@ -121,7 +150,8 @@ def test_the_items_of_a_list_are_features_even_in_a_new_combination():
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Europe/Madrid", "America/Lima"])
-def test_placeholder_dates_and_offsets_do_no_harm(zone):
+@pytest.mark.parametrize("spelling", ["ISO8601", "day first"])
+def test_placeholder_dates_and_offsets_do_no_harm(zone, spelling):
     texts = [
         "2024-01-03T00:00:00+00:00",
         "9999-12-31 23:59:59",
@@ -134,7 +164,7 @@ def test_placeholder_dates_and_offsets_do_no_harm(zone):
         features={"event": ["due"]},
     )
     events = events_of(*((f"c{n}", "a", 0, {"due": text}) for n, text in enumerate(texts)))
-    found = at_all_events(events, process).matrix([Feature("date", "due", "ISO8601")])[:, 0]
+    found = at_all_events(events, process).matrix([Feature("date", "due", spelling)])[:, 0]
     assert found[0] == 2 * DAY
     assert found[2] < 0 < found[1]
     assert np.isnan(found[3])

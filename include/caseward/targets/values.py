@@ -35,16 +35,20 @@ def _comparable(text: str) -> str | Decimal:
     return number if number.is_finite() else text.strip().casefold()
 
 
+def stated_day_first(columns: Columns) -> bool | None:
+    """What the process file says of the order of day and month, outright or by its time format."""
+    written = re.match(r"%([dm]).%[dm]", columns.time_format or "")
+    return written[1] == "d" if written and columns.day_first is None else columns.day_first
+
+
 def times_in(history: History, column: str, columns: Columns, *, end_of_day: bool = False) -> np.ndarray:
     """Per row, the column's time in seconds, read as the log's own times are; NaN where it has none."""
     codes, distinct = history.codes(columns.in_frame(column))
     texts = pa.array(distinct.tolist(), pa.string())
 
     def day_first() -> bool:
-        if columns.day_first is not None:
-            return columns.day_first
-        written = re.match(r"%([dm]).%[dm]", columns.time_format or "")
-        return written[1] == "d" if written else settle_day_first([texts]) is not False
+        stated = stated_day_first(columns)
+        return settle_day_first([texts]) is not False if stated is None else stated
 
     try:
         times = read_times(texts, day_first, columns.time_format)

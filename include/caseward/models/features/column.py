@@ -6,12 +6,17 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from caseward.cases.history import History, Prefixes, seconds
 from caseward.cases.revisions import earlier_values
+from caseward.log.times import read_times
+from caseward.process.columns import Columns
+from caseward.targets.values import stated_day_first
 
 LIST_SEPARATOR = "[,;|]"
 LARGEST = 1e30  # leaves room for a sum in float32
+DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
 
 class Column:
@@ -23,7 +28,7 @@ class Column:
         )
         self.codes = np.append(merged, -1).astype(np.int32)[codes]
         self._case_of_row, self._position = history.case_of_row, history.position
-        self._dates: dict[str, np.ndarray] = {}
+        self._dates: dict[tuple, np.ndarray] = {}
         self._running: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -57,10 +62,10 @@ class Column:
         found[self.items.index[self.items.array == item]] = True
         return found
 
-    def dates(self, spelling: str, zone: str) -> np.ndarray:
+    def dates(self, spelling: str, columns: Columns) -> np.ndarray:
         """Per code, its time or NaN. Code -1 has an entry too."""
-        if (key := f"{spelling} {zone}") not in self._dates:
-            self._dates[key] = np.append(read_dates(self.values, spelling, zone), np.nan)
+        if (key := (spelling, columns.timezone, columns.time_format, columns.day_first)) not in self._dates:
+            self._dates[key] = np.append(read_dates(self.values, spelling, columns), np.nan)
         return self._dates[key]
 
     def running(self, statistic: str) -> np.ndarray:
@@ -76,7 +81,18 @@ class Column:
         return self._running[statistic]
 
 
-def read_dates(values: pd.Index, spelling: str, zone: str) -> np.ndarray:
+def read_dates(values: pd.Index, spelling: str, columns: Columns) -> np.ndarray:
+    """As the log's own times are read, but for the order of day and month, which a column may differ in."""
+    if spelling not in (DAY_FIRST, MONTH_FIRST):
+        return _read_by_format(values, spelling, columns.timezone)
+    day_first = spelling == DAY_FIRST
+    time_format = columns.time_format if stated_day_first(columns) in (None, day_first) else None
+    times = read_times(pa.array(values.tolist(), pa.string()), lambda: day_first, time_format)
+    return seconds(pd.Series(times.in_utc(columns.timezone)))
+
+
+def _read_by_format(values: pd.Index, spelling: str, zone: str) -> np.ndarray:
+    """A stored fit may name a pandas format, and must get the numbers that it was trained on."""
     times = pd.Series(pd.to_datetime(values, format=spelling, errors="coerce", utc=True))
     local = times.dt.tz_localize(None).dt.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward")
     has_offset = values.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d:?\d\d)$")

@@ -85,7 +85,7 @@ class Encoder:
             return [column.has(value)[codes] for value in values]
         if kind == "date":
             started = self.prefixes.at - self.clock["age"]
-            return [column.dates(value, self.process.columns.timezone)[codes] - started for value in values]
+            return [column.dates(value, self.process.columns)[codes] - started for value in values]
         return [codes == column.code_of.get(value, -2) for value in values]
 
     def _counts(self, column: Column, values: list[str]) -> np.ndarray:

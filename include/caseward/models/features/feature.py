@@ -13,6 +13,6 @@ class Feature(NamedTuple):
     column: str = ""
     """The event frame's column; empty for `clock` and `indicator`."""
     value: str = ""
-    """The value that `is`, `has` and `count` look for, a `date`'s format, or else the feature's name."""
+    """The value that `is`, `has` and `count` look for, a `date`'s spelling, or else the feature's name."""
     position: int = LATEST
     """Which event `is`, `has`, `number` and `date` read. `LATEST` is the last one that has a value."""

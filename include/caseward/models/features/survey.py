@@ -1,15 +1,19 @@
 """What a column holds in the training cases, and so which features it can give."""
 
-import warnings
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
+import pyarrow as pa
 
 from caseward.cases.history import History
-from caseward.models.features.column import LIST_SEPARATOR, column_of, read_dates
+from caseward.log.raw import Unreadable
+from caseward.log.times import settle_day_first
+from caseward.models.features.column import DAY_FIRST, LIST_SEPARATOR, MONTH_FIRST, column_of, read_dates
 from caseward.models.features.feature import FIRST, LATEST, Feature, Kind
+from caseward.process.columns import Columns
+from caseward.targets.values import stated_day_first
 
 Proposal = dict[Feature, float]
 """Features, each with the share of the cases that it says something about."""
@@ -18,11 +22,13 @@ FEWEST_CASES = 3
 SMALLEST_SHARE = 0.005
 MOST_ITEMS = 50
 MOSTLY = 0.9
+PERHAPS_A_DATE = r"\d{4}|\d[-/. ]\w+[-/. ]\d"
+"""Spares most columns of names the far slower attempt to read them."""
 
 
 class Survey:
-    def __init__(self, history: History, name: str, rows: np.ndarray, time_format: str | None) -> None:
-        self.name, self._column, self._time_format = name, column_of(history, name), time_format
+    def __init__(self, history: History, name: str, rows: np.ndarray, columns: Columns) -> None:
+        self.name, self._column, self._columns = name, column_of(history, name), columns
         self._cases = np.count_nonzero(history.position[rows] == 0)
         self._fewest = max(FEWEST_CASES, SMALLEST_SHARE * self._cases)
         rows = rows[self._column.codes[rows] >= 0]
@@ -36,14 +42,14 @@ class Survey:
 
     def reading(self, position: int) -> Proposal:
         """The value at one position: as a number, as a date, or as one of the common values."""
-        if self._date_format:
-            return {Feature("date", self.name, self._date_format, position): 1}
+        if self.date_order:
+            return {Feature("date", self.name, self.date_order, position): 1}
         number = {Feature("number", self.name, "", position): 1.0} if self.is_numeric else {}
         return number | self.per_value("is", position) | self._per_item(position)
 
     def per_value(self, kind: Kind, position: int = LATEST) -> Proposal:
         """A feature for each common value. Whole numbers get them too, since many are codes."""
-        if self._date_format or (self.is_numeric and (self._column.numbers[self._codes] % 1 > 0).any()):
+        if self.date_order or (self.is_numeric and (self._column.numbers[self._codes] % 1 > 0).any()):
             return {}
         cases = (
             self._cases_with if position == LATEST else np.bincount(self._codes[self._position == position])
@@ -74,20 +80,16 @@ class Survey:
         return np.bincount(pd.unique(self._case_of * width + self._codes) % max(width, 1))
 
     @cached_property
-    def _date_format(self) -> str | None:
+    def date_order(self) -> str | None:
+        """`DAY_FIRST` or `MONTH_FIRST` for a column of dates, and else None."""
         if self.name == "activity" or self.is_numeric or not len(self._codes):
             return None
         distinct = pd.unique(self._codes)
         sample = self._column.values[distinct[:: 1 + len(distinct) // 300]]
-        dated = sample[sample.str.contains(r"\d[-/. ]\w+[-/. ]\d")]
-        if len(dated) < MOSTLY * len(sample):
+        if sample.str.contains(PERHAPS_A_DATE).mean() < MOSTLY:
             return None
-        with warnings.catch_warnings(action="ignore"):
-            guesses = [guess_datetime_format(dated[0], dayfirst=first) for first in (True, False)]
-        read = {
-            spelling: np.isfinite(read_dates(sample, spelling, "UTC")).mean()
-            for spelling in ("ISO8601", self._time_format, *guesses)
-            if spelling
-        }
-        best = max(read, key=read.__getitem__)
-        return best if read[best] >= MOSTLY else None
+        day_first: bool | None = stated_day_first(self._columns) is not False
+        with suppress(Unreadable):
+            day_first = settle_day_first([pa.array(sample.tolist(), pa.string())], day_first)
+        order = DAY_FIRST if day_first else MONTH_FIRST
+        return order if np.isfinite(read_dates(sample, order, self._columns)).mean() >= MOSTLY else None

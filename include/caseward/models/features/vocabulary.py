@@ -21,9 +21,9 @@ def candidate_features(training: Encoder) -> tuple[Feature, ...]:
     allowed = training.allowed
     proposed: Proposal = {}
     for name in allowed.intersection(map(process.columns.in_frame, settings.case)):
-        proposed |= Survey(history, name, first_rows, process.columns.time_format).reading(FIRST)
+        proposed |= Survey(history, name, first_rows, process.columns).reading(FIRST)
     for name in {"activity", *allowed.intersection(map(process.columns.in_frame, settings.event))}:
-        survey = Survey(history, name, rows, process.columns.time_format)
+        survey = Survey(history, name, rows, process.columns)
         proposed |= ENCODINGS[settings.encoding](survey, settings)
 
     always = [Feature("clock", value=name) for name in CLOCK_FEATURES]

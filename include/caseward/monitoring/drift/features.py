@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from caseward.models.features import needed_columns
-from caseward.models.features.feature import LATEST
 from caseward.models.features.survey import Survey
 from caseward.monitoring.change_points.g_test import Proportions
 from caseward.monitoring.observations import Observations
@@ -119,13 +118,11 @@ def _numbers(feature: MonitoredFeature, seen: Observations) -> np.ndarray:
 
 def _column(sample: Observations, column: str, first: bool) -> MonitoredFeature:
     columns = sample.process.columns
-    survey = Survey(
-        sample.history, columns.in_frame(column), np.flatnonzero(sample.seen), columns.time_format
-    )
+    survey = Survey(sample.history, columns.in_frame(column), np.flatnonzero(sample.seen), columns)
     if survey.is_numeric:
         return MonitoredFeature("number", [column], _bounds(sample.numbers(column, first)), first)
     # Dates move with the calendar, so of them it is only asked whether they are there.
-    if any(feature.kind == "date" for feature in survey.reading(LATEST)):
+    if survey.date_order:
         return MonitoredFeature("category", [column], [], first)
     shares = pd.Series(sample.texts(column, first)).value_counts(normalize=True)[:MOST_VALUES]
     return MonitoredFeature("category", [column], shares.index[shares >= RAREST].tolist(), first)
