@@ -1,17 +1,53 @@
-"""Caseward keeps process predictions right in production."""
+"""Caseward keeps process predictions right in production. These names are its Python API."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from caseward.api.encoder import PrefixEncoder, label_events
+    from caseward.api.inputs import load_process, read_log
+    from caseward.api.predictor import Predictor, fit
+    from caseward.api.store import StoredProcess, connect
+    from caseward.api.studies import BacktestResult, find_change_points, run_backtest
+    from caseward.errors import UserError
+    from caseward.process import Process
     from caseward.scenarios.identification import identify
 
-__all__ = ["identify"]
+__all__ = [
+    "BacktestResult",
+    "Predictor",
+    "PrefixEncoder",
+    "Process",
+    "StoredProcess",
+    "UserError",
+    "connect",
+    "find_change_points",
+    "fit",
+    "identify",
+    "label_events",
+    "load_process",
+    "read_log",
+    "run_backtest",
+]
+_NAMES_BY_MODULE = {
+    "api.encoder": ("PrefixEncoder", "label_events"),
+    "api.inputs": ("load_process", "read_log"),
+    "api.predictor": ("Predictor", "fit"),
+    "api.store": ("StoredProcess", "connect"),
+    "api.studies": ("BacktestResult", "find_change_points", "run_backtest"),
+    "errors": ("UserError",),
+    "process": ("Process",),
+    "scenarios.identification": ("identify",),
+}
 
 
 def __getattr__(name: str) -> Any:
     # Airflow imports this package on every parse of the DAGs, so pandas loads on first use only.
-    if name == "identify":
-        from caseward.scenarios.identification import identify
-
-        return identify
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"caseward.{module}"), name)
     raise AttributeError(f"module 'caseward' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

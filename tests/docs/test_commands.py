@@ -90,7 +90,11 @@ def run(reader, command):
 EVERY_COMMAND = [command for page in PAGES for command in script(page) + inline(page)]
 SCRIPTS = {page.name: commands for page in PAGES if (commands := typed(script(page)))}
 INLINE = sorted({each for page in PAGES for each in typed(inline(page)) if not is_only_named(each)})
-PYTHON = {"scenarios.md": "competitor_campaign", "change-points.md": r"2024-01-\d\d .* \w+"}
+PYTHON = {
+    "scenarios.md": "competitor_campaign",
+    "change-points.md": r"2024-01-\d\d .* \w+",
+    "python.md": r"(?s)SD\d+ .*ensemble +0\.\d.*tickets.late, version \d.*accuracy 0\.[6-9]",
+}
 
 
 def test_every_command_can_run_or_is_listed():
@@ -144,8 +148,7 @@ def test_no_python_example_is_left_out(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PYTHON)
 def test_python_examples_run(reader, page, capsys):
-    for code in blocks(ROOT / "docs" / page, "python"):
-        exec(code, {})
+    exec("".join(blocks(ROOT / "docs" / page, "python")), {})
     assert re.search(PYTHON[page], capsys.readouterr().out)
 
 

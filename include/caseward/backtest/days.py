@@ -4,9 +4,8 @@ Each block is a target of one process, so they share the events, the cases and a
 """
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from caseward.days import WEEK
 from caseward.db.connection import Transaction
 from caseward.engine.day import run_day
 from caseward.engine.memory import MemoryStore
+from caseward.engine.replay import run_times
 from caseward.errors import UserError
 from caseward.models.fit import fit_cases
 from caseward.models.gate import is_age
@@ -57,6 +57,13 @@ def usual_pace(events: pd.DataFrame) -> tuple[timedelta, datetime]:
     first, last = events["time"].quantile([0, 0.99]).dt.to_pydatetime()
     days = max((last - first).days // USUAL_RUNS, 1)
     return timedelta(days + (days % WEEK == 0)), last  # Not always on one weekday.
+
+
+def runs_of(events: pd.DataFrame, every: timedelta | None) -> list[datetime]:
+    """The times at which `replay` would run."""
+    now, times = datetime.now(UTC), events["time"]
+    every, end = (every, times[times <= now].max().to_pydatetime()) if every else usual_pace(events)
+    return run_times(times.min().to_pydatetime(), end, every, now)
 
 
 def other_windows(process: Process, cases: int) -> dict[str, Process]:
@@ -202,10 +209,10 @@ def recommend_update(
     return {"strategy": close[0], "within_noise": close, "reason": " ".join(reasons), "settings": settings}
 
 
-def write_days_predictions(days: Days, strategies: Iterable[str], path: Path) -> None:
+def days_predictions(days: Days, strategies: Iterable[str]) -> pd.DataFrame:
     made = pd.concat(days.predictions(name).assign(strategy=name) for name in strategies)
     made = made.rename(columns={"case_id": "case", "value": "probability"})
     if days.task == "regression":
         made["probability"] = np.nan
     first = ["strategy", "case", "as_of", "probability"]
-    made[first + list(made.columns.drop(first))].to_parquet(path, index=False)
+    return made[first + list(made.columns.drop(first))].reset_index(drop=True)

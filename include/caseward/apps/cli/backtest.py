@@ -4,7 +4,7 @@ import os
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -92,7 +92,7 @@ def _by_days(
     out: Path | None,
     json: bool,
 ) -> None:
-    from caseward.backtest.days import POLICIES, other_windows, recommend_update, write_days_predictions
+    from caseward.backtest.days import POLICIES, days_predictions, other_windows, recommend_update
 
     policies = {
         name: process.updated_by(triggers=POLICIES[name]) for name in ("every 90d", "accuracy or drift")
@@ -106,7 +106,7 @@ def _by_days(
     found = {group: {name: days.summary(name) for name in variants} for group, variants in groups.items()}
     advice = recommend_update(days, process, groups)
     if out:
-        write_days_predictions(days, groups["strategies"], out)
+        days_predictions(days, groups["strategies"]).to_parquet(out, index=False)
     if json:
         return print_json({"runs": runs, **found, "recommended": advice})
     listed = ("skill", *SHOWN[days.task], "retrainings", "alerts")
@@ -150,16 +150,9 @@ def _compare_policies(
 def _run_days(
     process: "Process", events: "pd.DataFrame", variants: Mapping[str, "Process"], every: timedelta | None
 ) -> tuple["Days", int]:
-    from caseward.backtest.days import Days, usual_pace
-    from caseward.engine.replay import run_times
+    from caseward.backtest.days import Days, runs_of
 
-    now = datetime.now(UTC)
-    first, last = (
-        events["time"].min().to_pydatetime(),
-        events["time"][events["time"] <= now].max().to_pydatetime(),
-    )
-    every, end = (every, last) if every else usual_pace(events)
-    days, times = Days(process, events, variants), run_times(first, end, every, now)
+    days, times = Days(process, events, variants), runs_of(events, every)
     days.run(with_progress(times, "Backtesting"))
     return days, len(times)
 
