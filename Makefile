@@ -6,7 +6,7 @@ LOCK := $(UV) pip compile pyproject.toml --quiet --universal --no-header --no-an
 # A file stays with one worker, which then starts its Airflow only once.
 PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 SECRETS := AIRFLOW_ADMIN_PASSWORD AIRFLOW_DB_PASSWORD AIRFLOW_JWT_SECRET AIRFLOW_SECRET_KEY \
-	CASEWARD_DB_PASSWORD POSTGRES_PASSWORD REDIS_PASSWORD
+	CASEWARD_API_TOKEN CASEWARD_DB_PASSWORD POSTGRES_PASSWORD REDIS_PASSWORD
 
 .DELETE_ON_ERROR:
 .PHONY: install demo test quick lint bench lock docs

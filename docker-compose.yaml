@@ -25,7 +25,7 @@ x-environment: &environment
   AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT: "120"
   AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT: "150"
   AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT: "30"
-  CASEWARD_DATABASE_URL: postgresql://caseward:${CASEWARD_DB_PASSWORD:?run make .env}@postgres:5432/caseward
+  CASEWARD_DATABASE_URL: &database postgresql://caseward:${CASEWARD_DB_PASSWORD:?run make .env}@postgres:5432/caseward
   CASEWARD_PROCESSES: /opt/airflow/processes
   CASEWARD_RETRAIN_QUEUE: retraining
   CASEWARD_SLACK_WEBHOOK_URL: ${CASEWARD_SLACK_WEBHOOK_URL:-}
@@ -174,6 +174,22 @@ services:
         exec airflow celery worker --skip-serve-logs --celery-hostname "$$HOSTNAME"
         --queues retraining --concurrency ${TRAINER_SLOTS:-1}
     deploy: {replicas: "${TRAINERS:-1}"}
+
+  # `caseward serve`. It gets none of Airflow's secrets, and without a token it does not start.
+  scoring:
+    <<: *airflow
+    command: caseward serve --host 0.0.0.0 --port 8000
+    environment:
+      CASEWARD_API_TOKEN: ${CASEWARD_API_TOKEN:-}
+      CASEWARD_DATABASE_URL: *database
+      CASEWARD_PROCESSES: /opt/airflow/processes
+    ports: ["127.0.0.1:${SCORING_PORT:-8000}:8000"]
+    depends_on:
+      migrate: {condition: service_completed_successfully}
+    healthcheck:
+      <<: *health
+      interval: 10s
+      test: [CMD-SHELL, 'python -c "import httpx; httpx.get(''http://127.0.0.1:8000/health'', trust_env=False).raise_for_status()"']
 
 configs:
   databases:

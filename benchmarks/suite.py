@@ -15,6 +15,7 @@ PARTS = {
     "replay": ["replay_day.py"],
     "memory": ["training_memory.py"],
     "interfaces": ["interfaces.py"],
+    "service": ["service.py"],
     "pages": ["pages.py", SCRATCH],
     "backtest": ["backtest_speed.py"],
     "change_points": ["change_points.py", "--bose"],

@@ -26,6 +26,10 @@ def database_url() -> str | None:
     return os.environ.get("CASEWARD_DATABASE_URL") or None
 
 
+def api_token() -> str | None:
+    return os.environ.get("CASEWARD_API_TOKEN", "").strip() or None
+
+
 def retrain_queue() -> str | None:
     return os.environ.get("CASEWARD_RETRAIN_QUEUE") or None
 

@@ -104,6 +104,12 @@ def test_it_runs_its_dags_green_and_says_that_its_data_is_simulated(demo):
         assert "success" in states and "failed" not in states
 
 
+def test_its_curl_line_gets_a_prediction(demo):
+    header, url = re.search(r'curl -H "Authorization: (.+)" (\S+)', demo.said).groups()
+    answer = demo.client.http.get(url, headers={"Authorization": header}).json()
+    assert 0 < answer["predictions"][0]["prediction"] <= 1
+
+
 def test_it_listens_on_loopback_only(demo):
     sockets = sockets_of(programs_of(demo), demo.listening_before)
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}

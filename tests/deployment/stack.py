@@ -30,7 +30,7 @@ class Container:
         self.name, self.folder = name, stack.folder / name
         text = json.dumps([stack.config["services"][service], stack.config["configs"]])
         text = re.sub(r"\b(postgres|redis|api-server)(?=:\d{4}\b)|0\.0\.0\.0", "127.0.0.1", text)
-        text = re.sub(r"\b(5432|6379|8080)\b", lambda port: str(stack.ports[int(port[0])]), text)
+        text = re.sub(r"\b(5432|6379|8000|8080)\b", lambda port: str(stack.ports[int(port[0])]), text)
         text = re.sub(r"/opt/airflow|/etc|/docker-entrypoint-initdb\.d", str(self.folder), text)
         self.service, configs = json.loads(text)
         path = [Path(sys.executable).parent, stack.programs, os.environ["PATH"]]
@@ -98,7 +98,7 @@ class Stack(ExitStack):
         with ExitStack() as probes:
             self.ports = {
                 port: probes.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-                for port in (5432, 6379, 8080)
+                for port in (5432, 6379, 8000, 8080)
             }
         password = project.make_env()["AIRFLOW_ADMIN_PASSWORD"]
         self.client = AirflowClient(f"http://127.0.0.1:{self.ports[8080]}", "admin", password, self._check)

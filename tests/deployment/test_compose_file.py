@@ -19,19 +19,25 @@ def test_secrets_are_fresh_private_and_never_replaced(project):
 
 
 def test_no_secret_has_a_default(project):
-    for name in project.make_env():
+    project.make_env()
+    # Without its token the scoring service does not start, and the others do.
+    assert (
+        project.config(CASEWARD_API_TOKEN="")["services"]["scoring"]["environment"]["CASEWARD_API_TOKEN"]
+        == ""
+    )
+    for name in project.make_env().keys() - {"CASEWARD_API_TOKEN"}:
         with pytest.raises(ValueError, match=rf"{name}.*run make \.env"):
             project.config(**{name: ""})
 
 
-def test_only_airflow_is_published_and_on_loopback(project):
+def test_only_airflow_and_scoring_are_published_and_on_loopback(project):
     services = project.config(AIRFLOW_PORT="8090")["services"]
     published = [
         (name, port["host_ip"], port["published"])
         for name, service in services.items()
         for port in service.get("ports", [])
     ]
-    assert published == [("api-server", "127.0.0.1", "8090")]
+    assert published == [("api-server", "127.0.0.1", "8090"), ("scoring", "127.0.0.1", "8000")]
     assert services["api-server"]["environment"]["AIRFLOW__API__BASE_URL"] == "http://localhost:8090"
 
 

@@ -14,6 +14,8 @@ from tests.docs.manual import PAGES, ROOT, blocks, each_page, inline, script
 # By how a command begins: the test that covers it, or else why none does.
 NOT_RUN = {
     "make demo|caseward demo": "tests/demo/test_demo.py",
+    "(export CASEWARD_API_TOKEN=|caseward serve)": "tests/service/test_under_load.py",
+    "curl ": "tests/service/test_service.py",
     "make .env|grep AIRFLOW_ADMIN_PASSWORD .env": "tests/deployment/test_compose_file.py",
     "docker-compose config": "tests/deployment/test_compose_file.py",
     r"(git pull && |\(umask 077; )?docker compose": "It needs Docker; test_celery.py runs the services.",

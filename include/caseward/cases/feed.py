@@ -13,6 +13,8 @@ class Feed:
     """Up to when nearly all events have arrived. Only before it does silence mean that nothing happened."""
     present: float | None = None
     """The time at which open cases are scored: that of the run, unless the feed has fallen behind."""
+    longest_pause: int = 1
+    """The most days from one day with events to the next, in recent weeks."""
     gaps: list[list[int]] = field(default_factory=list)
     """Ranges of days in which events that decide outcomes are missing."""
     untrained: list[list[int]] = field(default_factory=list)

@@ -37,15 +37,16 @@ def _needed(tx: Transaction, process: Process) -> set[int]:
 
 def prune_predictions(tx: Transaction, before: datetime, judged_until: datetime) -> int:
     """Those of cases that were over by then, except any made since `judged_until`."""
-    old = "SELECT id FROM scorings WHERE target_id = %(target)s AND as_of < least(%(before)s, %(judged)s)"
+    is_old = "target_id = %(target)s AND as_of < least(%(before)s, %(judged)s)"
+    old = f"SELECT id FROM scorings WHERE {is_old}"
     values = {"before": before, "judged": judged_until}
     # OFFSET 0 keeps the lookup per prediction, so that the cost does not follow the table of cases.
+    over = """NOT EXISTS (SELECT FROM cases c WHERE c.target_id = %(target)s AND c.case_id = r.case_id
+        AND (c.completed_at IS NULL OR c.completed_at >= %(before)s) OFFSET 0)"""
     pruned = tx.execute(
-        f"""DELETE FROM predictions r WHERE scoring_id = ANY(ARRAY({old}))
-          AND NOT EXISTS (SELECT FROM cases c WHERE c.target_id = %(target)s AND c.case_id = r.case_id
-            AND (c.completed_at IS NULL OR c.completed_at >= %(before)s) OFFSET 0)""",
-        **values,
+        f"DELETE FROM predictions r WHERE scoring_id = ANY(ARRAY({old})) AND {over}", **values
     )
+    pruned += tx.execute(f"DELETE FROM served_predictions r WHERE {is_old} AND {over}", **values)
     tx.execute(
         f"""DELETE FROM scorings s
         WHERE id IN ({old}) AND NOT EXISTS (SELECT FROM predictions WHERE scoring_id = s.id)""",

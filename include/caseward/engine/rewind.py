@@ -39,6 +39,7 @@ def _delete_later_work(tx: Transaction, time: datetime) -> None:
     """Each event after the time waits for it again."""
     tx.execute(
         f"""DELETE FROM predictions WHERE scoring_id IN (SELECT id FROM scorings WHERE {LATER});
+        DELETE FROM served_predictions WHERE {LATER};
         DELETE FROM digest_cases WHERE scoring_id IN (SELECT id FROM scorings WHERE {LATER});
         DELETE FROM scorings WHERE {LATER};
         DELETE FROM checks WHERE {LATER};

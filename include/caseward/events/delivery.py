@@ -10,7 +10,7 @@ from caseward.alerts.alert import Alert, Severity
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.events import erasure
-from caseward.events.store import batches, ids, matching, quarantine, readings, staging
+from caseward.events.store import batches, ids, matching, quarantine, readings, received, staging
 from caseward.events.store.batches import Batch, Hold
 from caseward.events.store.renamings import FEWEST_REWRITTEN, match_renamed, rewritten_outcomes
 from caseward.log.expectations import Mistaken, Result
@@ -25,6 +25,8 @@ READ_AFRESH = "set that again, or give the process a new name to read everything
 # An expectation that failed within this span has had its alert.
 SAME_CAUSE = timedelta(days=30)
 BEFORE_ANY_EVENT = datetime(100, 1, 1, tzinfo=UTC)
+SERVICE = "the service"
+"""In the place of a file's name, for the events that were sent one by one."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,21 @@ def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
         batch.reason = f"released by {actor}; {batch.reason}"
         batches.save_batch(tx, batch)
         return batch
+
+
+def take_received(store: Store, process: Process, as_of: datetime) -> list[Batch]:
+    """Stores, as one batch, what the service has validated and acknowledged since the last run."""
+    with store.changing(process.name) as tx:
+        if not received.any_received(tx):
+            return []
+        with staging.staging(tx):
+            batch = batches.open_batch(tx, SERVICE, "", reading_of(process), process.columns, as_of)
+            batch.rows, period = received.stage_received(tx, batch.id)
+            erasure.drop_forgotten_from_staged(tx)
+            _store(tx, process, batch, None, as_of)
+            batches.save_period(tx, batch.id, period)
+            batches.save_batch(tx, batch)
+        return [batch]
 
 
 def supersede(tx: Transaction, batch_ids: Iterable[int], name: str, as_of: datetime) -> None:
@@ -199,11 +216,12 @@ def _store(
 
 def _match(tx: Transaction, columns: Columns, batch: Batch, same_by: Sequence[str] | None) -> None:
     """Finds the stored event, if any, that each staged row is."""
+    is_export = batch.file != SERVICE
     if not columns.id:
-        matching.match_by_content(tx, same_by)
+        matching.match_by_content(tx, same_by, is_export=is_export)
     elif batch.reuses_ids or batches.has_reused_ids(tx, columns.id) or not ids.match_unless_reused(tx):
         batch.reuses_ids = True
-        ids.match_within_cases(tx, columns.in_frame(columns.id), same_by)
+        ids.match_within_cases(tx, columns.in_frame(columns.id), same_by, is_export)
     elif batches.had_another_id(tx, columns.id):
         matching.match_by_content(tx, same_by, new_id=columns.in_frame(columns.id))
 

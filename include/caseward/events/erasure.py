@@ -27,6 +27,14 @@ def keep_out(tx: Transaction, case_id: str) -> None:
     )
 
 
+def forgotten_among(tx: Transaction, case_ids: list[str]) -> list[str]:
+    return tx.column(
+        f"""SELECT case_id FROM forgotten, unnest(%(cases)s::text[]) case_id
+        WHERE process_id = %(process)s AND {DIGEST.format("case_id")} = ANY(digests)""",
+        cases=case_ids,
+    )
+
+
 def drop_forgotten_from_staged(tx: Transaction) -> int:
     if not tx.row("SELECT 1 FROM forgotten WHERE process_id = %(process)s"):
         return 0

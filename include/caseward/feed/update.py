@@ -16,7 +16,14 @@ from caseward.feed.keeping import update_breaks
 from caseward.feed.learned import Daily
 from caseward.feed.profile import KEYS, awaited_values, profile_of, profiled_columns
 from caseward.feed.store import BREAKS, PROFILES
-from caseward.feed.watermark import NEARLY_ALL_EVENTS, lateness_of, present_of, remembered, usual_lateness
+from caseward.feed.watermark import (
+    NEARLY_ALL_EVENTS,
+    lateness_of,
+    longest_pause,
+    present_of,
+    remembered,
+    usual_lateness,
+)
 from caseward.models.histories import in_pages
 from caseward.process import Process
 
@@ -73,7 +80,8 @@ def _judge(tx: Transaction, process: Process, first_day: int, stop: int, ages: n
     feed.unmonitored = unmonitored
     silent_since = [each.since * DAY for each in breaks if each.kind == "events" and each.until is None]
     usual_days = daily.events[~within(np.array(daily.days), feed.gaps), 0]
-    feed.present = present_of(tx.clock.timestamp(), min([feed.latest_event or 0, *silent_since]), usual_days)
+    feed.longest_pause = longest_pause(usual_days)
+    feed.present = present_of(feed, tx.clock.timestamp(), min([feed.latest_event or 0, *silent_since]))
 
 
 def _first_day_to_profile(tx: Transaction, process: Process, changed: np.ndarray) -> int | None:

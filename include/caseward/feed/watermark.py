@@ -5,9 +5,11 @@ that arrives in order, or a weekly export, is therefore not late.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
+from caseward.cases.feed import Feed
 from caseward.days import DAY, WEEK
 
 NEARLY_ALL_EVENTS = 0.99
@@ -46,7 +48,19 @@ def usual_lateness(late_runs: list[list[float]], now: float) -> float:
     )
 
 
-def present_of(now: float, latest_event: float, events_per_day: np.ndarray) -> float:
+def longest_pause(events_per_day: np.ndarray) -> int:
+    return int(np.diff(np.flatnonzero(events_per_day[-8 * WEEK :])).max(initial=1))
+
+
+def present_of(feed: Feed, now: float, latest_event: float) -> float:
     """A pause no longer than the process's own, such as a weekend, is taken as time that has passed."""
-    longest_pause = np.diff(np.flatnonzero(events_per_day[-8 * WEEK :])).max(initial=1)
-    return now if now - latest_event <= longest_pause * DAY else latest_event
+    return now if now - latest_event <= feed.longest_pause * DAY else latest_event
+
+
+def carried_forward(feed: Feed, now: float, newest: float | None) -> Feed:
+    """The feed at a time after the last run, by the lateness and the pauses that this run knew."""
+    if feed.latest_event is None or feed.watermark is None:
+        return feed
+    latest = max(feed.latest_event, newest or feed.latest_event)
+    watermark = feed.watermark + (latest - feed.latest_event)
+    return replace(feed, latest_event=latest, watermark=watermark, present=present_of(feed, now, latest))

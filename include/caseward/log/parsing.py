@@ -16,6 +16,9 @@ from caseward.log.raw import RawRows, Unreadable, UnreadableSource
 from caseward.log.times import read_times, settle_day_first, typed_times, with_clocks
 from caseward.process.columns import Columns
 
+REJECTED = {"line": "int64", "reason": "str", "fault": "str", "row": object, "key": "str"}
+NO_REJECTED = pd.DataFrame(columns=list(REJECTED)).astype(REJECTED)
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -167,6 +170,8 @@ def rejected_rows(
     lines: np.ndarray, rows: list[dict[str, str]], reasons: list[str], faults: list[str], keys: identity.Keys
 ) -> pd.DataFrame:
     """A `row` is its text under the source's header. A `fault` is its `reason`, less any quotation."""
-    own_keys = keys.of(pa.array(map(identity.rejected_text, rows), pa.string())).to_pandas() if rows else []
+    if not rows:  # Making a frame would be a tenth of a request to the service.
+        return NO_REJECTED.copy(deep=False)
+    own_keys = keys.of(pa.array(map(identity.rejected_text, rows), pa.string())).to_pandas()
     rejected = pd.DataFrame({"line": lines, "reason": reasons, "fault": faults, "row": rows, "key": own_keys})
-    return rejected.astype({"line": "int64", "reason": "str", "fault": "str", "row": object, "key": "str"})
+    return rejected.astype(REJECTED)

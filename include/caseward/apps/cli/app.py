@@ -16,6 +16,7 @@ from caseward.apps.cli import (
     running,
     scenario_writing,
     scenarios,
+    serve,
     viewing,
 )
 
@@ -33,6 +34,7 @@ app.command()(drift.drift)
 app.command()(running.run)
 app.command()(running.replay)
 app.command()(running.retrain)
+app.command()(serve.serve)
 app.command()(viewing.status)
 app.command()(viewing.cases)
 app.command()(viewing.models)

@@ -20,6 +20,7 @@ def demo(port: Annotated[int, typer.Option(help="Airflow's port, on loopback.")]
     from caseward.apps.demo import story
     from caseward.apps.demo.airflow_client import RunFailed
     from caseward.apps.demo.local_airflow import LocalAirflow
+    from caseward.apps.demo.scoring_service import ScoringService
     from caseward.process import load_folder
 
     if not Path("dags").is_dir():
@@ -36,23 +37,27 @@ def demo(port: Annotated[int, typer.Option(help="Airflow's port, on loopback.")]
                     say(f"The data of {process.name} is simulated. The README shows how to use a real log.")
 
     say("Starting PostgreSQL and Airflow, and giving the examples a few months of history.")
+    service = ScoringService()
     airflow = LocalAirflow(
         environment.home(),
         port,
         Path("dags"),
         Path("plugins"),
-        {"CASEWARD_PROCESSES": str(folder)},
+        {"CASEWARD_PROCESSES": str(folder), "CASEWARD_API_TOKEN": service.token},
         preload=story.PRELOAD,
         meanwhile=prepare_examples,
     )
     with suppress(KeyboardInterrupt), airflow, open_store() as store:
         login = f"Airflow: {airflow.address}  user: {airflow.username}  password: {airflow.password}"
         say(login)
+        service.start(airflow)
         for today in [story.Today(airflow.client, store, process) for process in processes.values()]:
             try:
                 today.follow(lambda line: say(shown(line)))
             except RunFailed as failure:
                 say(failure)
+        airflow.client.wait_until(service.is_up, "the scoring service to start")
+        say(f"Ask the scoring service:\n    {service.curl(store, processes.values())}")
         say(f"Health, incidents and cases at risk: {airflow.address}/caseward/")
         say(f"{login}\nServing until Ctrl-C, which stops everything.")
         airflow.serve()

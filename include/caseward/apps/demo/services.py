@@ -89,4 +89,4 @@ class Services:
     def _failure(self, name: str) -> UserError:
         ending = "\n".join(self._log(name).read_text(errors="replace").splitlines()[-15:])
         status = self._running[name].returncode
-        return UserError(f"Airflow's {name} stopped with status {status}. {self._log(name)} ends:\n{ending}")
+        return UserError(f"The {name} stopped with status {status}. {self._log(name)} ends:\n{ending}")

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from caseward import environment
 from caseward.db.connection import Store
 from caseward.environment import Connections
+from caseward.events.delivery import take_received
 from caseward.events.store.batches import Batch
 from caseward.process import Process
 
@@ -26,7 +27,8 @@ def source_of(process: Process) -> Source:
 def ingest(
     store: Store, process: Process, as_of: datetime, connections: Connections = environment.connection
 ) -> list[Batch]:
-    return source_of(process)(store, process, as_of, connections)
+    # The source comes last, since its export is the later word on an event that the service was sent.
+    return take_received(store, process, as_of) + source_of(process)(store, process, as_of, connections)
 
 
 def totals(taken: list[Batch]) -> dict[str, Any]:

@@ -56,7 +56,9 @@ def match_unless_reused(tx: Transaction) -> bool:
         )
 
 
-def match_within_cases(tx: Transaction, attribute: str, same_by: Sequence[str] | None) -> None:
+def match_within_cases(
+    tx: Transaction, attribute: str, same_by: Sequence[str] | None, is_export: bool
+) -> None:
     """Gives each staged row the key of its event: by its id and case, or else by its other values."""
     with matching.hash_joins(tx):
         # In a new numbering, a few rows meet an event of their id and case by chance. They correct it only
@@ -84,7 +86,7 @@ def match_within_cases(tx: Transaction, attribute: str, same_by: Sequence[str] |
             WHERE m.arrival = s.arrival""",
             id=attribute,
         )
-    matching.match_by_content(tx, same_by, ignoring=[attribute])
+    matching.match_by_content(tx, same_by, ignoring=[attribute], is_export=is_export)
     # An event that comes again under another number keeps its own.
     tx.execute(
         """WITH found AS (DELETE FROM matches RETURNING *)

@@ -22,16 +22,21 @@ VALUES_OF = "ARRAY(SELECT attributes ->> name FROM unnest(%(by)s::text[]) name)"
 
 
 def match_by_content(
-    tx: Transaction, same_by: Sequence[str] | None, new_id: str | None = None, ignoring: Sequence[str] = ()
+    tx: Transaction,
+    same_by: Sequence[str] | None,
+    new_id: str | None = None,
+    ignoring: Sequence[str] = (),
+    is_export: bool = True,
 ) -> None:
     """Fills `matches`. `same_by` names attributes that tell a moment's rows apart, if the source knows.
 
     `new_id` is the attribute that gives the staged keys, if some stored keys are older than that setting.
+    Only an export shows, by lacking an event, that its time or activity has been corrected.
     """
     with hash_joins(tx):
         if not _find_known(tx):
             return
-        if not new_id:
+        if is_export and not new_id:
             _pair_across_moments(tx, same_by or ())
         if _find_loose(tx):
             if new_id:

@@ -50,14 +50,14 @@ def staging(tx: Transaction) -> Iterator[None]:
         raise RuntimeError(f"a delivery failed with {type(error).__name__}; the log has the rest") from error
 
 
-def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns) -> None:
+def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns, table: str = "staged") -> None:
     owner = {"process_id": tx.state.id, "batch_id": batch_id}
     if len(chunk.events):
         good = chunk.events[ROLES].rename(columns={"case": "case_id"}).reset_index(drop=True)
         good = good.assign(
             key=chunk.keys.array, line=chunk.lines, attributes=_attributes(chunk.events), **owner
         )
-        copy_in(tx, "staged", good)
+        copy_in(tx, table, good)
     _stage_bad(tx, batch_id, chunk.rejected, columns)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from caseward.cases.history import Prefixes
+from caseward.cases.history import Prefixes, seconds
 from caseward.cases.store import begun_on
 from caseward.days import LONGEST_WINDOW, WEEK, day_of, first_unripe_day, start_of
 from caseward.db.connection import Transaction
@@ -17,6 +18,7 @@ from caseward.models.metrics import HEADLINE
 from caseward.models.model import Model
 from caseward.models.registry import Deployment, Version
 from caseward.models.scoring import SCORINGS, latest_scoring, read_predictions
+from caseward.models.served import read_served
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, Trial, by_day
 from caseward.monitoring.accuracy.store import ACCURACY, COHORTS, TRIALS, CohortSums, Figures, next_cohort_day
@@ -77,14 +79,15 @@ def _score_cohorts(tx: Transaction, process: Process, live: Version, days: range
     scorings = tx.find(
         SCORINGS, fingerprint=tx.target.fingerprint, as_of=Between(start, start_of(days.stop) + live.horizon)
     )
-    looks = {each.as_of.timestamp() // max(horizon / LOOKS_PER_CASE, 1): each for each in scorings}.values()
+    step = max(horizon / LOOKS_PER_CASE, 1)
+    looks = {each.as_of.timestamp() // step: each for each in scorings}.values()
     times = {each.id: (each.present or each.as_of).timestamp() for each in looks}
     history = load_history(tx, process, case_ids := begun_on(tx, [days]))
-    made = read_predictions(
-        tx, indicator_for(process).task, scoring_id=list(times), case_id=case_ids, certain=False
-    )
-    made = made.sort_values(["case_id", "scoring_id"])
-    cases, at = history.case_ids.get_indexer(made["case_id"]), made["scoring_id"].map(times).to_numpy(float)
+    task = indicator_for(process).task
+    made = read_predictions(tx, task, scoring_id=list(times), case_id=case_ids, certain=False)
+    made = made.sort_values(["case_id", "scoring_id"]).assign(at=lambda rows: rows["scoring_id"].map(times))
+    made = _with_served(made, read_served(tx, task, case_ids), step)
+    cases, at = history.case_ids.get_indexer(made["case_id"]), made["at"].to_numpy(float)
     ages = at - history.started_at[cases]
     rows = at_age(history, cases, ages).rows
     # A prediction that was made before some of its events had arrived says nothing of the model.
@@ -94,6 +97,15 @@ def _score_cohorts(tx: Transaction, process: Process, live: Version, days: range
         for day, each in zip(days, per_day, strict=True):
             if name == EVERYONE or each.any():
                 tx.add(COHORTS, CohortSums(tx.target.fingerprint, day, name, each.astype("<f8").tobytes()))
+
+
+def _with_served(made: pd.DataFrame, served: pd.DataFrame, step: float) -> pd.DataFrame:
+    """The service's predictions fill the steps at which no run looked at the case."""
+    if served.empty:
+        return made
+    both = pd.concat([made, served.assign(at=seconds(served["present"]))], ignore_index=True)
+    is_repeated = both.assign(step=both["at"] // step).duplicated(["case_id", "step"])
+    return both[~is_repeated | (both.index < len(made))]
 
 
 def _read_cohorts(tx: Transaction, process: Process, days: range) -> dict[str, np.ndarray]:

@@ -1,0 +1,80 @@
+"""Scoring a few cases between two runs, as a run at that time would. It takes no lock and writes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from caseward.cases.events import Events
+from caseward.days import time_of
+from caseward.db.connection import Row, Transaction
+from caseward.events.store.received import EventsSoFar, latest_waiting
+from caseward.feed.watermark import carried_forward
+from caseward.log.parsing import Chunk
+from caseward.models import registry
+from caseward.models.features import model_attributes
+from caseward.models.histories import in_pages, indexes_of
+from caseward.models.model import Model
+from caseward.models.registry import DEPLOYMENTS, Deployment
+from caseward.models.serving import fingerprint_of, load_model
+from caseward.process import Process
+
+
+class Scorer:
+    """For one process. It keeps each target's model for as long as the latest deployment is the same."""
+
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self._targets, self._attributes = process.each_target(), model_attributes(process)
+        self._loaded: dict[str, tuple[Deployment, Model | None]] = {}
+
+    def score(
+        self, tx: Transaction, case_ids: Sequence[str], as_of: datetime, shown: Chunk | None = None
+    ) -> list[Row]:
+        """A row per target for each case with an event by `as_of`. Without a model, its prediction is None.
+
+        The `shown` events count as if they were stored.
+        """
+        tx = _as_of(tx, as_of, shown)
+        live = [(target, *self._live(tx.on(target.target), target)) for target in self._targets]
+        rows: list[Row] = []
+        for page, history in in_pages(tx, self.process, case_ids, self._attributes):
+            cases = indexes_of(history, page)
+            present = history.at_present(cases)
+            for target, version, model in live if len(cases) else ():
+                made = model.explain(target, history, present) if model else {}
+                columns = {
+                    "case": history.case_ids[cases].tolist(),
+                    "position": (history.lengths[cases] - 1).tolist(),
+                    "present": list(map(time_of, present.at)),
+                } | {"prediction" if name == "value" else name: each.tolist() for name, each in made.items()}
+                common = {"target": target.target, "model": version, "as_of": as_of}
+                rows += [
+                    {"prediction": None, "reasons": []} | common | dict(zip(columns, values, strict=True))
+                    for values in zip(*columns.values(), strict=True)
+                ]
+        return rows
+
+    def _live(self, tx: Transaction, target: Process) -> tuple[int | None, Model | None]:
+        latest = tx.first(DEPLOYMENTS, fingerprint=tx.target.fingerprint)
+        if latest is None:
+            return None, None
+        deployment, model = self._loaded.get(target.target, (None, None))
+        if deployment != latest:
+            version = registry.find_version(tx, latest.version)
+            # After an edit of what is predicted, the live model answers another question.
+            is_current = version and version.fingerprint == fingerprint_of(tx, target)
+            model = load_model(tx, version) if version and is_current else None
+            self._loaded[target.target] = latest, model
+        return latest.version if model else None, model
+
+
+def _as_of(tx: Transaction, as_of: datetime, shown: Chunk | None) -> Transaction:
+    """A view in which the clock and the feed have moved on."""
+    feed = tx.state.feed
+    if tx.state.clock is None or as_of > tx.state.clock:
+        times = [latest_waiting(tx, as_of), *(shown.events["time"].tolist() if shown else ())]
+        latest = max((time.timestamp() for time in times if time and time <= as_of), default=None)
+        feed = carried_forward(feed, as_of.timestamp(), latest)
+    view = replace(tx, state=replace(tx.state, clock=as_of, feed=feed), cache={})
+    view.cache[Events] = EventsSoFar(tx, shown)
+    return view

@@ -1,0 +1,65 @@
+from contextlib import closing, contextmanager
+
+import pytest
+from fastapi.testclient import TestClient
+
+from caseward.apps.service.app import create_app
+from caseward.apps.service.backend import Backend
+from tests.builders import day
+from tests.conftest import copy_of
+from tests.desk import Desk
+from tests.tickets import simulate
+
+TOKEN = "a secret"
+TARGETS = {"late": {"predict": {"duration": {"over": "5d"}}}, "eta": {"predict": {"remaining_time": {}}}}
+SETTINGS = {
+    "predict": ...,
+    "targets": TARGETS,
+    "features": {"case": ["kind", "amount"]},
+    "update": {"triggers": {"periodic": {"every": "365d"}}, "window": 100},
+}
+LOG = simulate(45, per_day=12)[["case", "activity", "time", "kind", "amount"]]
+TRAINED = 28
+
+
+def between(first, last):
+    return LOG[(LOG["time"] > day(first)) & (LOG["time"] <= day(last))]
+
+
+def as_json(rows):
+    return rows.assign(time=rows["time"].map(lambda time: time.isoformat())).to_dict("records")
+
+
+@contextmanager
+def client_of(desk):
+    with closing(Backend(desk.folder, desk.url)) as backend:
+        yield TestClient(
+            create_app(backend, TOKEN),
+            "http://service/v1/processes/tickets/",
+            headers={"Authorization": f"Bearer {TOKEN}"},
+        )
+
+
+@pytest.fixture(scope="package")
+def trained_database(cluster, migrated, tmp_path_factory):
+    with copy_of(cluster, migrated) as url:
+        desk = Desk(tmp_path_factory.mktemp("service"), url).configure(**SETTINGS)
+        with desk.store:
+            desk.deliver("history.csv", between(-1, TRAINED))
+            desk.run(TRAINED)
+        yield url.partition("?")[0].rpartition("/")[2]
+
+
+@pytest.fixture
+def live(cluster, trained_database, tmp_path):
+    """A desk with a live model for each of two targets."""
+    with copy_of(cluster, trained_database) as url:
+        desk = Desk(tmp_path / "live", url).configure(**SETTINGS)
+        with desk.store:
+            yield desk
+
+
+@pytest.fixture
+def client(live):
+    with client_of(live) as client:
+        yield client
