@@ -64,7 +64,9 @@ def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_log
 
     stored = contents(site.url, "incidents")
     assert (len(stored["events"]), len(stored["cases"])) == (141_712, 24_918)
-    assert len(stored["models"]) >= 3
+    # The export all but ends in June, and what little follows is not learned from.
+    assert len(stored["models"]) >= 2
+    assert any("events are missing" in title for title in site.titles("incidents"))
     assert sum("version" in title for title in site.titles("incidents")) == len(stored["models"])
 
     replay = ["replay", site.folder / "incidents.yaml", archive, "--every", "56d"]

@@ -25,11 +25,11 @@ class Shop:
         site.deliver(name, "log.csv", shop_log(**{event: [(BEGINS, 60)]}, days=FOUND).to_csv(index=False))
         with Store(site.url) as store:
             ingest(store, process, day(TRAINED))
-            run_day(store, process, day(TRAINED), None)
+            run_day(store, process, day(TRAINED))
             for number in range(1, versions):
                 retrain(store, process, request_by_hand(store, process, str(number), "lee"))
             if found:
-                run_day(store, process, day(FOUND), None)
+                run_day(store, process, day(FOUND))
         self.client.wait_for_dag(self.respond)
         if found:
             self.client.trigger(self.respond)
@@ -53,7 +53,7 @@ class Shop:
         self.client.wait_for_run(dag, run["dag_run_id"])
 
     def outcome(self):
-        with Store(self.site.url) as store, store.reading(self.name) as tx:
+        with Store(self.site.url) as store, store.reading(self.name, "default") as tx:
             [response] = find_responses(tx)
             return response.state, response.answered_by, registry.live_deployment(tx).version
 

@@ -20,7 +20,7 @@ from tests.sockets import listening, sockets_of
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
-PATIENCE = 180_000
+PATIENCE = 90_000
 """In milliseconds, for a busy machine."""
 
 
@@ -122,7 +122,7 @@ def test_an_alert_s_link_leads_through_the_login_to_the_page(demo, page):
 def test_every_page_opens_and_draws_within_its_security_policy(page):
     page.goto("/caseward/")
     page.complaints.clear()
-    page.get_by_role("link", name="service_desk").click()
+    page.get_by_role("link", name="service_desk · late").click()
     expect(page.locator(".chart").first.locator(".scatterlayer .trace")).to_have_count(4)
     page.get_by_role("link", name="Drift since").first.click()
     expect(page.locator(".chart .barlayer .point").first).to_be_attached()
@@ -155,7 +155,7 @@ def test_an_approval_is_answered_from_its_incident(demo, page):
 
 def test_in_airflow_s_frame_a_model_is_rolled_back_and_the_cases_are_downloaded(page):
     frame = open_in_airflow(page)
-    frame.get_by_role("link", name="service_desk").click()
+    frame.get_by_role("link", name="service_desk · late").click()
     frame.get_by_role("link", name="Models").click()
     button = frame.get_by_role("button", name="Roll back to version")
     version = button.inner_text().split()[-1]

@@ -16,7 +16,6 @@ import pytest
 import yaml
 
 from caseward.apps.cli import main
-from caseward.apps.cli.responses import list_responses
 from caseward.apps.demo.service_desk import simulate
 from caseward.db.connection import Store
 from caseward.db.embedded import Cluster
@@ -27,6 +26,7 @@ from caseward.events.sources import ingest
 from caseward.events.sources.files import deliver_by_hand
 from caseward.monitoring.store import open_incidents
 from caseward.process import load_process
+from caseward.scenarios.responses.store import find_responses
 from tests.builders import PROCESS_FILES, day
 from tests.shop import BEGINS, EXAMPLES, FOUND, TRAINED, shop_log, shop_settings
 
@@ -93,12 +93,12 @@ def fill(store, folder):
         log.write("SD99999,New,never,front desk,access,portal,low\n")
     ingest(store, tickets, day(15))
     for number in (15, 25):
-        run_day(store, tickets, day(number), None)
+        run_day(store, tickets, day(number))
 
     ingest(store, churn, day(TRAINED))
-    run_day(store, churn, day(TRAINED), None)
+    run_day(store, churn, day(TRAINED))
     retrain(store, churn, request_by_hand(store, churn, "again", "test"))
-    assert "awaits approval" in run_day(store, churn, day(FOUND), None).response
+    assert "awaits approval" in run_day(store, churn, day(FOUND)).response
     (held := folder / "held.csv").write_text(
         "offer,step,time\nH1,Offer sent,2024-02-01\nH2,Offer sent,never\nH3,Offer sent,never\n"
     )
@@ -135,8 +135,8 @@ def prepared(tmp_path_factory, cluster):
     write_files(folder)
     with Store(cluster.url(PREPARED)) as store:
         held = fill(store, folder)
-        with store.reading("churn") as tx:
-            drift, response = open_incidents(tx)["drift"], list_responses(tx)[0]
+        with store.reading("churn", "default") as tx:
+            drift, response = open_incidents(tx)["drift"], find_responses(tx)[0]
     placeholders = {
         "PROCESS": "churn",
         "LOG": "churn.csv",

@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import traceback
 from contextlib import contextmanager
 
 import caseward.apps.cli.app
@@ -15,7 +16,8 @@ import caseward.engine.day
 import caseward.events.sources.files
 from caseward.db.connection import Store
 
-STEPS = ["ingest", "update_cases", "score", "check", "decide", "select", "train", "evaluate", "deploy"]
+STEPS = ["ingest", "update_cases", "score_open_cases", "check_triggers", "identify_scenarios", "decide"]
+STEPS += ["select", "train", "evaluate", "deploy"]
 
 
 def start(*arguments):
@@ -35,17 +37,26 @@ def restart(cluster):
     cluster.start()
 
 
+def _running_step():
+    """A stage of a retraining is the `work` that its wrapper calls."""
+    for frame, _ in traceback.walk_stack(None):
+        name = frame.f_locals["work"].__name__ if frame.f_code.co_name == "step" else frame.f_code.co_name
+        if name in STEPS:
+            return name
+    return None
+
+
 def _run(url, arguments, errors, faults):
     os.environ["CASEWARD_DATABASE_URL"] = url
     os.environ.pop("CASEWARD_SLACK_WEBHOOK_URL", None)
     sys.argv, sys.stderr = ["caseward", "run", *arguments], errors.open("w", buffering=1)
-    changing, steps = Store.changing, iter(STEPS)
+    changing = Store.changing
 
     @contextmanager
     def interrupted(store, *names):
         with changing(store, *names) as tx:
             yield tx
-            if fault := faults.get(next(steps, None)):
+            if fault := faults.pop(_running_step(), None):
                 fault()
 
     Store.changing = interrupted

@@ -6,12 +6,15 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import uuid
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import psycopg2
 import pytest
+import sklearn
 
 from caseward.alerts.outbox import list_alerts
 from caseward.db.connection import Store
@@ -75,7 +78,8 @@ def state(url):
         "alerts": "SELECT kind, title FROM alerts ORDER BY id",
         "batches": "SELECT file, status, stored, duplicates, rejected FROM batches ORDER BY id",
         "fits": "SELECT checksum FROM fits ORDER BY id",
-        "totals": "SELECT clock, events, cases, (SELECT count(*) FROM quarantine) FROM processes",
+        "totals": "SELECT processes.clock, events, cases, (SELECT count(*) FROM quarantine) FROM processes "
+        "JOIN targets ON process_id = processes.id",
     }
     return contents(url, "tickets") | {name: query(url, sql) for name, sql in others.items()}
 
@@ -165,12 +169,24 @@ def alerts(url):
         return [alert["title"] for alert in list_alerts(tx) if alert["kind"] == "model"]
 
 
-def test_a_model_stored_under_another_scikit_learn_predicts_the_same(site):
-    url = site.copy()
-    rewrite_fit(url, lambda stored: {"versions": stored["versions"] | {"scikit-learn": "0.24.2"}})
-    assert site.run(url) == (0, "")
-    assert contents(url, "tickets").items() <= site.expected.items()
-    assert alerts(url) == []
+def test_a_forest_stored_under_another_scikit_learn_predicts_the_same(desk, tmp_path):
+    older, version = tmp_path / "older", "1.7.0"
+    install = ["pip", "install", "--quiet", "--python", sys.executable, "--no-deps", "--target", older]
+    subprocess.run([Path(sys.executable).with_name("uv"), *install, f"scikit-learn=={version}"], check=True)
+    desk.configure(**LEARNING, model={"learner": "random_forest"}).deliver("1.csv", tickets(days=25))
+    subprocess.run(
+        [sys.executable, "-m", "caseward", "run", desk.file, "--as-of", day(25).isoformat()],
+        env=os.environ | {"CASEWARD_DATABASE_URL": desk.url, "PYTHONPATH": str(older)},
+        check=True,
+    )
+    [(content,)] = desk.query("SELECT content FROM fits ORDER BY id DESC LIMIT 1")
+    assert json.loads(gzip.decompress(content))["versions"]["scikit-learn"] == version != sklearn.__version__
+
+    predicted = desk.contents()["predictions"]
+    desk.query("DELETE FROM scorings")
+    assert desk.contents()["predictions"] == []
+    desk.run(25)
+    assert len(predicted) > 20 and desk.contents()["predictions"] == predicted
 
 
 @pytest.mark.parametrize("harm", [damage_fit, lambda url: rewrite_fit(url, lambda _: {"format": 99})])

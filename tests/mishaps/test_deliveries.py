@@ -375,6 +375,6 @@ def test_an_upgrade_takes_quotations_out_of_earlier_messages(feed, caseward, des
     ):
         desk.query("UPDATE batches SET reason = %s WHERE id = %s", reason, number)
         desk.query("UPDATE alerts SET details = jsonb_build_array(%s) WHERE id = %s", reason, number)
-    desk.query(import_module("caseward.db.migrations.versions.0008_expectations").QUOTATIONS)
+    desk.query(import_module("caseward.db.migrations.versions.0007_trust_in_the_feed").QUOTATIONS)
     assert "Jane" not in str(desk.everything())
     assert caseward("batches")[1]["reason"] == "00.csv: it has no column 'case'"

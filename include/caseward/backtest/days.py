@@ -185,10 +185,8 @@ def recommend_update(
     """The cheapest strategy within noise of the best. Window and triggers change only for a clear gain."""
     costs = {name: -days.losses_by_run(name) for name in STRATEGIES if name in groups["strategies"]}
     close = within_noise(pd.DataFrame(costs))
-    update, reasons = (
-        {"strategy": close[0]},
-        [f"{', '.join(close)} did best; {close[0]} is the cheapest of those."],
-    )
+    update = {"strategy": close[0]}
+    reasons = [f"{', '.join(close)} did best; {close[0]} is the cheapest of those."]
     for group, key in (("windows", "window"), ("policies", "triggers")):
         if groups[group]:
             names = [process.update.strategy, *groups[group]]

@@ -59,10 +59,8 @@ class MemoryTransaction(Transaction):
         return record
 
     def update(self, table: Records[T], record: T, **changes: Any) -> bool:
-        rows, key = (
-            self.records[self._place(table)],
-            (*table.key_of(record).values(), getattr(record, "target_id", None)),
-        )
+        rows = self.records[self._place(table)]
+        key = (*table.key_of(record).values(), getattr(record, "target_id", None))
         if key in rows:
             rows[key] = replace(rows[key], **changes) if changes else copy(record)
         return key in rows

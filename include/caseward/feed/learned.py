@@ -114,10 +114,8 @@ def _expectations(process: Process, daily: Daily) -> Iterator[Expected]:
     folded = daily.activities.str.casefold()
     for name in process.deciding_activities:
         which = folded == name.strip().casefold()
-        hits, name = (
-            daily.counts[:, which].sum(axis=1, keepdims=True),
-            next(iter(daily.activities[which]), name),
-        )
+        hits = daily.counts[:, which].sum(axis=1, keepdims=True)
+        name = next(iter(daily.activities[which]), name)
         for falls_to, words in ((STOPPED, "has stopped"), (REDUCED, "is rarer")):
             yield Expected(
                 "activity", name, Collapse(hits, daily.events, falls_to, per_day_too=True), f"{name} {words}"

@@ -121,10 +121,8 @@ def _data_flow(tx: Transaction, process: Process) -> list[Verdict]:
     feed = tx.state.feed
     if feed.first_event is None or feed.latest_event is None:
         return []
-    latest, days = (
-        time_of(feed.latest_event),
-        min(int((feed.latest_event - feed.first_event) // DAY), (USUAL_WEEKS + 1) * WEEK),
-    )
+    latest = time_of(feed.latest_event)
+    days = min(int((feed.latest_event - feed.first_event) // DAY), (USUAL_WEEKS + 1) * WEEK)
     begun = tx.read(CASES, "started_at", started_at=Between(latest - timedelta(days) + INSTANT))["started_at"]
     new_cases = np.bincount(((feed.latest_event - seconds(begun)) // DAY).astype(int), minlength=days)[:days][
         ::-1

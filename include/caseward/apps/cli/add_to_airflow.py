@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from caseward.apps.cli.common import note
+from caseward.apps.cli.output import note
 from caseward.errors import UserError
 
 # Airflow parses only files that hold the words "airflow" and "dag".

@@ -2,22 +2,11 @@
 
 import typer
 
-from caseward.apps.cli import (
-    add_to_airflow,
-    backtest,
-    check,
-    db,
-    deliveries,
-    demo,
-    drift,
-    init,
-    intervening,
-    responses,
-    running,
-    scenario_writing,
-    scenarios,
-    viewing,
-)
+from caseward.apps.cli import backtest, check, db, deliveries, demo, drift, init, responses, scenarios
+from caseward.apps.cli import intervening as by_hand
+from caseward.apps.cli.add_to_airflow import add_to_airflow
+from caseward.apps.cli.running import replay, retrain, run
+from caseward.apps.cli.viewing import accuracy, alerts, breaks, cases, incidents, models, status
 
 app = typer.Typer(
     help="Keeps process predictions right in production.",
@@ -26,40 +15,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(init.init)
-app.command()(check.check)
-app.command()(backtest.backtest)
-app.command()(drift.drift)
-app.command()(running.run)
-app.command()(running.replay)
-app.command()(running.retrain)
-app.command()(viewing.status)
-app.command()(viewing.cases)
-app.command()(viewing.models)
-app.command()(viewing.alerts)
-app.command()(viewing.incidents)
-app.command()(viewing.accuracy)
-app.command()(viewing.breaks)
-app.command()(deliveries.batches)
-app.command()(deliveries.quarantine)
-app.command()(deliveries.deliver)
-app.command()(intervening.rollback)
-app.command()(intervening.promote)
-app.command()(intervening.accept)
-app.command()(intervening.rewind)
-app.command()(intervening.pin)
-app.command()(intervening.unpin)
-app.command()(intervening.release)
-app.command()(intervening.acknowledge)
-app.command()(intervening.forget)
-app.command()(intervening.rename)
-app.command()(intervening.remove)
-app.command()(init.schema)
-app.command()(demo.demo)
-app.command()(add_to_airflow.add_to_airflow)
+for command in (
+    *(init.init, check.check, backtest.backtest, drift.drift, run, replay, retrain),
+    *(status, cases, models, alerts, incidents, accuracy, breaks),
+    *(deliveries.batches, deliveries.quarantine, deliveries.deliver),
+    *(by_hand.rollback, by_hand.promote, by_hand.accept, by_hand.rewind, by_hand.pin, by_hand.unpin),
+    *(by_hand.release, by_hand.acknowledge, by_hand.forget, by_hand.rename, by_hand.remove),
+    *(init.schema, demo.demo, add_to_airflow),
+):
+    app.command()(command)
 app.add_typer(db.app, name="db")
-scenarios.app.command()(scenario_writing.check)
-scenarios.app.command()(scenario_writing.suggest)
 scenarios.app.command("confirm")(responses.confirm_scenario)
 scenarios.app.command("reject")(responses.reject_scenario)
 app.add_typer(scenarios.app, name="scenarios")

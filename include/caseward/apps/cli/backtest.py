@@ -11,19 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from caseward.apps.cli.check import unknown_activities
-from caseward.apps.cli.common import (
-    JsonOption,
-    LogArgument,
-    ProcessArgument,
-    TargetOption,
-    note,
-    parse_every,
-    print_json,
-    print_table,
-    shown,
-    target_named,
-    with_progress,
-)
+from caseward.apps.cli.common import target_named
+from caseward.apps.cli.options import JsonOption, LogArgument, ProcessArgument, TargetOption, parse_every
+from caseward.apps.cli.output import note, print_json, print_table, shown, with_progress
 from caseward.errors import UserError
 
 if TYPE_CHECKING:
@@ -154,10 +144,8 @@ def _run_days(
     from caseward.engine.replay import run_times
 
     now = datetime.now(UTC)
-    first, last = (
-        events["time"].min().to_pydatetime(),
-        events["time"][events["time"] <= now].max().to_pydatetime(),
-    )
+    first = events["time"].min().to_pydatetime()
+    last = events["time"][events["time"] <= now].max().to_pydatetime()
     every, end = (every, last) if every else usual_pace(events)
     days, times = Days(process, events, variants), run_times(first, end, every, now)
     days.run(with_progress(times, "Backtesting"))

@@ -7,17 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from caseward.apps.cli.common import (
-    JsonOption,
-    LogArgument,
-    ProcessArgument,
-    note,
-    print_facts,
-    print_json,
-    print_table,
-    process_named,
-    shown,
-)
+from caseward.apps.cli.common import process_named
+from caseward.apps.cli.options import JsonOption, LogArgument, ProcessArgument
+from caseward.apps.cli.output import note, print_facts, print_json, print_table, shown
 from caseward.errors import UserError
 
 if TYPE_CHECKING:

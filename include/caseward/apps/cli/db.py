@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from caseward import environment
-from caseward.apps.cli.common import JsonOption, note, open_store, print_facts, print_json
+from caseward.apps.cli.common import open_store
+from caseward.apps.cli.options import JsonOption
+from caseward.apps.cli.output import note, print_facts, print_json
 
 if TYPE_CHECKING:
     from caseward.db.embedded import Cluster

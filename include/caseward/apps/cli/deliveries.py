@@ -7,19 +7,9 @@ from typing import Annotated
 
 import typer
 
-from caseward.apps.cli.common import (
-    JsonOption,
-    LimitOption,
-    LogArgument,
-    ProcessArgument,
-    note,
-    open_store,
-    print_facts,
-    print_json,
-    process_named,
-    reading,
-    show,
-)
+from caseward.apps.cli.common import open_store, process_named, reading
+from caseward.apps.cli.options import JsonOption, LimitOption, LogArgument, ProcessArgument
+from caseward.apps.cli.output import note, print_facts, print_json, show
 
 ExportOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write them to a new CSV file, to correct and deliver.")

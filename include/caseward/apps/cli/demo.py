@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from caseward import environment
-from caseward.apps.cli.common import open_store, shown
+from caseward.apps.cli.common import open_store
+from caseward.apps.cli.output import shown
 from caseward.errors import UserError
 
 say = partial(print, flush=True)

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from caseward.apps.cli.common import JsonOption, LogArgument, print_json, process_named, shown
+from caseward.apps.cli.common import process_named
+from caseward.apps.cli.options import JsonOption, LogArgument
+from caseward.apps.cli.output import print_json, shown
 from caseward.errors import UserError
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from caseward.apps.cli.common import JsonOption, LogArgument, print_facts, print_json
+from caseward.apps.cli.options import JsonOption, LogArgument
+from caseward.apps.cli.output import print_facts, print_json
 from caseward.errors import UserError
 
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="Use this column instead of guessing.")]

@@ -9,19 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from caseward.apps.cli.common import (
-    JsonOption,
-    ProcessArgument,
-    TargetOption,
-    note,
-    open_store,
-    parse_time,
-    print_facts,
-    print_json,
-    process_named,
-    target_named,
-    tell_slack,
-)
+from caseward.apps.cli.common import open_store, process_named, target_named, tell_slack
+from caseward.apps.cli.options import JsonOption, ProcessArgument, TargetOption, parse_time
+from caseward.apps.cli.output import note, print_facts, print_json
 
 if TYPE_CHECKING:
     from caseward.process import Process
@@ -61,9 +51,9 @@ def accept(
     json: JsonOption = False,
 ) -> None:
     """Say that a change of the feed is real, so that its cases are learned from."""
-    settings = process_named(process)
     from caseward.feed.clock import accept_break
 
+    settings = process_named(process)
     with open_store() as store:
         accepted = accept_break(store, settings, number, getpass.getuser(), datetime.now(UTC))
     (print_json if json else print_facts)({"accepted": accepted.id, "title": accepted.title})
@@ -75,9 +65,9 @@ def rewind(
     json: JsonOption = False,
 ) -> None:
     """Undo the runs after a time, with their predictions, versions and alerts. Events stay."""
-    settings, time = process_named(process), parse_time(to, "--to") if to else datetime.now(UTC)
     from caseward.engine.rewind import rewind
 
+    settings, time = process_named(process), parse_time(to, "--to") if to else datetime.now(UTC)
     with open_store() as store:
         (print_json if json else print_facts)({"as_of": rewind(store, settings, time)})
 
@@ -104,10 +94,9 @@ def release(
     json: JsonOption = False,
 ) -> None:
     """Store the good rows of a held batch. They count from the next run."""
-    settings = process_named(process)
-
     from caseward.events.delivery import release
 
+    settings = process_named(process)
     with open_store() as store:
         released = release(store, settings, batch, getpass.getuser())
     (print_json if json else print_facts)(asdict(released))
@@ -119,10 +108,9 @@ def acknowledge(
     json: JsonOption = False,
 ) -> None:
     """Say that you have seen an incident. Its alerts stay out of Slack from now on."""
-    settings = process_named(process)
-
     from caseward.monitoring.store import acknowledge_incident
 
+    settings = process_named(process)
     with open_store() as store:
         acknowledge_incident(store, settings, incident, getpass.getuser(), datetime.now(UTC))
     (print_json if json else print_facts)({"acknowledged": incident})
@@ -141,10 +129,9 @@ def forget(
     json: JsonOption = False,
 ) -> None:
     """Erase a case from the store for good, and keep later deliveries from bringing it back."""
-    settings = process_named(process)
-
     from caseward.events.erasure import forget
 
+    settings = process_named(process)
     with open_store() as store:
         erased = forget(store, settings, case)
     if not erased:

@@ -7,19 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from caseward.apps.cli.common import (
-    JsonOption,
-    ProcessArgument,
-    TargetOption,
-    open_store,
-    print_facts,
-    print_json,
-    print_table,
-    reading,
-    shown,
-    target_named,
-    tell_slack,
-)
+from caseward.apps.cli.common import open_store, reading, target_named, tell_slack
+from caseward.apps.cli.options import JsonOption, ProcessArgument, TargetOption
+from caseward.apps.cli.output import print_facts, print_json, show, shown
 from caseward.errors import UserError
 
 if TYPE_CHECKING:
@@ -39,15 +29,10 @@ IN_A_LINE = ("id", "as_of", "scenario", "plan", "state", "answered_by", "result"
 @app.command("list")
 def list_responses(process: ProcessArgument, target: TargetOption = None, json: JsonOption = False) -> None:
     """Every response, the latest first. --json adds the evidence."""
-
     from caseward.scenarios.responses.store import find_responses
 
     with reading(target_named(process, target)) as tx:
-        found = [_facts(each) for each in find_responses(tx)]
-    if json:
-        print_json(found)
-    else:
-        print_table([{name: each[name] for name in IN_A_LINE} for each in found], "No response yet.")
+        show([_facts(each) for each in find_responses(tx)], json, *IN_A_LINE)
 
 
 @app.command()
@@ -162,13 +147,9 @@ def _pending(store: "Store", process: "Process", number: int | None) -> "Respons
 
 
 def _report(store: "Store", process: "Process", number: int, json: bool) -> None:
-
     tell_slack(store, process)
     facts = _facts(_find(store, process, number))
-    if json:
-        print_json(facts)
-    else:
-        print_facts({name: facts[name] for name in IN_A_LINE})
+    print_json(facts) if json else print_facts({name: facts[name] for name in IN_A_LINE})
 
 
 def _facts(response: "Response") -> dict[str, Any]:

@@ -8,23 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from caseward.apps.cli.common import (
+from caseward.apps.cli.common import open_store, process_named, target_named, tell_slack
+from caseward.apps.cli.options import (
     JsonOption,
     LogArgument,
     ProcessArgument,
     TargetOption,
-    note,
-    open_store,
     parse_every,
     parse_time,
-    print_facts,
-    print_json,
-    print_table,
-    process_named,
-    target_named,
-    tell_slack,
-    with_progress,
 )
+from caseward.apps.cli.output import note, print_facts, print_json, print_table, with_progress
 from caseward.errors import UserError
 
 if TYPE_CHECKING:

@@ -6,20 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from caseward.apps.cli.common import (
-    JsonOption,
-    LimitOption,
-    ProcessArgument,
-    TargetOption,
-    only,
-    print_facts,
-    print_json,
-    print_table,
-    process_named,
-    reading,
-    show,
-    target_named,
-)
+from caseward.apps.cli.common import process_named, reading, target_named
+from caseward.apps.cli.options import JsonOption, LimitOption, ProcessArgument, TargetOption
+from caseward.apps.cli.output import only, print_facts, print_json, print_table, show
 
 ON_SCREEN = 30
 
@@ -63,10 +52,9 @@ def cases(
     process: ProcessArgument, limit: LimitOption = None, target: TargetOption = None, json: JsonOption = False
 ) -> None:
     """List the open cases, the most at risk first. Without --json, the first 30 that are undecided."""
-    settings = target_named(process, target)
-
     from caseward.models.scoring import list_open_cases
 
+    settings = target_named(process, target)
     with reading(settings) as tx:
         rows = list_open_cases(tx)
     if json:
@@ -83,10 +71,9 @@ def cases(
 
 def models(process: ProcessArgument, target: TargetOption = None, json: JsonOption = False) -> None:
     """List the model versions."""
-    settings = target_named(process, target)
-
     from caseward.models.registry import list_versions
 
+    settings = target_named(process, target)
     with reading(settings) as tx:
         rows = list_versions(tx)
     show(rows, json, "version", "as_of", "deployed", "pinned", "strategy", "cases", "verdict", "reason")
@@ -118,9 +105,9 @@ def incidents(
 
 def breaks(process: ProcessArgument, json: JsonOption = False) -> None:
     """List the periods in which the feed was not as its history led one to expect."""
-    settings = process_named(process)
     from caseward.feed.store import BREAKS
 
+    settings = process_named(process)
     with reading(settings) as tx:
         rows = [each.as_json() for each in tx.find(BREAKS)]
     show(rows, json, "id", "title", "accepted_by")
@@ -128,10 +115,9 @@ def breaks(process: ProcessArgument, json: JsonOption = False) -> None:
 
 def accuracy(process: ProcessArgument, target: TargetOption = None, json: JsonOption = False) -> None:
     """List measured and estimated accuracy by day and subgroup. Without --json, each one's latest."""
-    settings = target_named(process, target)
-
     from caseward.monitoring.accuracy.store import accuracy_series
 
+    settings = target_named(process, target)
     with reading(settings) as tx:
         rows = accuracy_series(tx)
     if json:

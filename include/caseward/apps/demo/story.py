@@ -62,10 +62,8 @@ def prepare(store: Store, process: Process, now: datetime) -> bool:
     # A start that was interrupted goes on with the log of its own day.
     date = begun[0].stem.removeprefix("simulated-history-") if clock else f"{now:%Y-%m-%d}"
     today = datetime.fromisoformat(date).replace(tzinfo=UTC)
-    log, times = (
-        example.simulate(lambda days: today + days * DAY),
-        [today + n * DAY for n in example.past_runs],
-    )
+    log = example.simulate(lambda days: today + days * DAY)
+    times = [today + n * DAY for n in example.past_runs]
     past = log[process.columns.time] <= times[-1]
     if not clock:
         for path in inbox.glob("simulated*"):

@@ -16,16 +16,16 @@ router = APIRouter()
 
 @cache
 def address_of(name: str) -> str:
-    return f"{name}?v={hashlib.sha256(FILES[name].read_bytes()).hexdigest()[:12]}"
+    return f"~/{name}?v={hashlib.sha256(FILES[name].read_bytes()).hexdigest()[:12]}"
 
 
-# No process has a dot in its name.
-@router.get("/{stem}.{kind}")
-def asset(stem: str, kind: str) -> Response:
-    if (file := FILES.get(f"{stem}.{kind}")) is None:
+# No process has a tilde in its name.
+@router.get("/~/{name}")
+def asset(name: str) -> Response:
+    if (file := FILES.get(name)) is None:
         raise HTTPException(404, "There is no such file.")
     return Response(
         file.read_bytes(),
-        media_type="text/css" if kind == "css" else "text/javascript",
+        media_type="text/css" if name.endswith(".css") else "text/javascript",
         headers={"Cache-Control": "private, max-age=31536000, immutable"},
     )

@@ -9,13 +9,14 @@ from functools import cached_property
 from typing import Annotated, Any
 
 from fastapi import Depends, Form, HTTPException, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.background import BackgroundTask
 
 from caseward import environment
 from caseward.apps.pages import PREFIX
 from caseward.apps.pages.host import Host, User
 from caseward.apps.pages.rendering import TEMPLATES
-from caseward.db.connection import Transaction
+from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.process import Process, load_folder
 
@@ -62,6 +63,17 @@ class ProcessVisit(Visit):
         return page(self.request, template, visit=self, process=self.process, home=self.home, **content)
 
 
+@dataclass
+class Change(ProcessVisit):
+    store: Store
+    actor: str
+
+    def back_to(self, page: str, done: str) -> RedirectResponse:
+        """The person does not wait for Slack."""
+        alerts = BackgroundTask(self.host.send_alerts, self.process)
+        return RedirectResponse(f"{self.home}/{page}?done={done}", 303, background=alerts)
+
+
 async def logged_in(request: Request) -> Visit:
     host = request.app.state.host
     if (user := await host.user(request)) is None:
@@ -85,16 +97,17 @@ def reader(visit: LoggedIn, name: str) -> ProcessVisit:
 Reader = Annotated[ProcessVisit, Depends(reader)]
 
 
-def editor(visit: Reader, token: Annotated[str, Form()] = "") -> ProcessVisit:
+def editor(visit: Reader, token: Annotated[str, Form()] = "") -> Iterator[Change]:
     from_here = visit.request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
     if not (from_here and hmac.compare_digest(token.encode(), visit.token.encode())):
         raise HTTPException(403, "This form did not come from your own page. Reload it and try again.")
     if not visit.may_change:
         raise HTTPException(403, "You may read this process, but a change needs the right to edit its DAGs.")
-    return visit
+    with visit.host.open_store() as store:
+        yield Change(visit.request, visit.host, visit.user, visit.process, store, visit.user.get_name())
 
 
-Editor = Annotated[ProcessVisit, Depends(editor)]
+Editor = Annotated[Change, Depends(editor, scope="function")]
 
 
 def root_of(request: Request) -> str:

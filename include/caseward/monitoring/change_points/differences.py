@@ -57,10 +57,8 @@ def differences(traits: Traits, before: Cases, after: Cases, limit: float | np.n
     for trait, column in strongest.items():
         a, b = float(old[column].share), float(new[column].share)
         if trait in traits.seconds:
-            a, b = (
-                _winsorised_mean(traits.seconds[trait][before]),
-                _winsorised_mean(traits.seconds[trait][after]),
-            )
+            a = _winsorised_mean(traits.seconds[trait][before])
+            b = _winsorised_mean(traits.seconds[trait][after])
             if max(a, b) <= SMALLEST_SLOWDOWN * min(a, b):
                 continue
         found.append(Difference(*trait, a, b, float(strengths[column])))

@@ -57,10 +57,8 @@ def _excuse(tx: Transaction, process: Process, incident: Incident, ranking: Rank
 
 def _refusal(tx: Transaction, process: Process, response: Response) -> str | None:
     """Whoever is on call hears that it still holds, or that it no longer does."""
-    excuse, waited = (
-        f"the retraining for {response.scenario} {REFUSALS[response.state]}",
-        tx.clock - response.as_of,
-    )
+    excuse = f"the retraining for {response.scenario} {REFUSALS[response.state]}"
+    waited = tx.clock - response.as_of
     alert = Alert(
         f"response {response.id} holds {waited // REMINDER}",
         tx.clock,

@@ -1,11 +1,11 @@
-"""How far a feed is complete, and when a value became known."""
+"""How far a feed is complete, what it was expected to hold, and when a value became known."""
 
 from alembic import op
 
 revision = "0007"
 down_revision = "0006"
 
-TABLES = """
+FEED = """
 ALTER TABLE stale_cases
     ADD earliest timestamptz,               -- the time of the first event that is new or corrected
     ADD is_new boolean NOT NULL DEFAULT false;
@@ -13,10 +13,7 @@ ALTER TABLE replaced_events ADD replaced_at timestamptz;
 UPDATE replaced_events SET replaced_at = time;
 CREATE INDEX ON replaced_events (case_id, process_id);
 
-ALTER TABLE processes
-    ADD labelling text,                     -- a fingerprint of the settings that the outcomes follow
-    ADD feed jsonb NOT NULL DEFAULT '{}';
-UPDATE processes SET labelling = question;
+ALTER TABLE processes ADD feed jsonb NOT NULL DEFAULT '{}';
 ALTER TABLE scorings ADD present timestamptz;       -- before as_of, if the feed had fallen behind
 
 CREATE TABLE profiles (
@@ -48,31 +45,58 @@ CREATE TABLE breaks (
     accepted_by text,
     accepted_at timestamptz
 );
+"""
+DELIVERIES = """
+SET LOCAL timezone = 'UTC';
+ALTER TABLE batches
+    ADD hold text,                          -- why it was refused
+    ADD expectations jsonb NOT NULL DEFAULT '[]',       -- the result of each
+    ADD first_day integer,                  -- the period of its events, in days since 1970
+    ADD last_day integer,
+    ADD reuses_ids boolean NOT NULL DEFAULT false;      -- its ids stood for other events elsewhere
 
--- After a return to an earlier question, its last deployment holds again.
-CREATE OR REPLACE VIEW report_models AS
-SELECT p.name AS process, v.version, v.as_of, v.strategy, v.reason,
-       coalesce(live.version = v.version, false) AS deployed,
-       coalesce(live.version = v.version AND live.pinned, false) AS pinned,
-       v.parent, v.cases, v.oldest_case_at, v.newest_case_at, jsonb_array_length(v.members) AS members,
-       v.verdict, v.verdict_reason, v.scores, v.live_scores, v.warnings, v.settings, v.libraries
-FROM versions v
-JOIN processes p ON p.id = v.process_id
-LEFT JOIN LATERAL (
-    SELECT d.* FROM deployments d JOIN versions USING (process_id, version)
-    WHERE process_id = p.id AND question = p.question ORDER BY d.id DESC LIMIT 1) live ON true;
+UPDATE batches SET hold = CASE
+    WHEN status = 'unreadable' AND strpos(reason, 'no date shows whether') > 0 THEN 'unsettled_dates'
+    WHEN status = 'unreadable' THEN 'unreadable'
+    WHEN strpos(reason, 'would now be doubled') > 0 THEN 'doubling'
+    ELSE 'bad_rows' END
+WHERE status IN ('held', 'unreadable');
 
--- What was predicted of an earlier case with the same id has not that case's outcome.
-CREATE OR REPLACE VIEW report_predictions AS
-SELECT p.name AS process, r.case_id, s.as_of, s.version AS model, r.position, r.value AS prediction,
-       r.predicted #>> '{}' AS predicted, r.low, r.high, r.certain, r.reasons,
-       CASE WHEN s.question = p.question AND s.as_of >= c.started_at THEN c.outcome END AS outcome
-FROM predictions r
-JOIN scorings s ON s.id = r.scoring_id
-JOIN processes p ON p.id = s.process_id
-LEFT JOIN cases c ON c.process_id = p.id AND c.case_id = r.case_id;
+-- Stray times that were stored must not make others look usual.
+WITH usual AS MATERIALIZED (
+    SELECT process_id, percentile_disc(ARRAY[0.01, 0.99]) WITHIN GROUP (ORDER BY time) AS ends
+    FROM events GROUP BY process_id
+), periods AS (
+    SELECT batch_id, min(time)::date - '1970-01-01' AS first, max(time)::date - '1970-01-01' + 1 AS last
+    FROM events JOIN usual USING (process_id)
+    WHERE time BETWEEN ends[1] - interval '2 years' AND ends[2] + interval '2 years' GROUP BY batch_id
+) UPDATE batches SET first_day = first, last_day = last FROM periods WHERE id = batch_id;
+
+-- With no checksums, the next run reads the whole source once, and finds any row that a count had missed.
+ALTER TABLE source_cursors DROP rows_before, ADD checksums jsonb NOT NULL DEFAULT '{}';
+
+CREATE TABLE process_files (                -- the file that a process's name belongs to
+    process_id integer PRIMARY KEY REFERENCES processes,
+    path text NOT NULL,
+    in_airflow boolean NOT NULL,            -- whether a DAG has ever run the process
+    written_in xid NOT NULL DEFAULT pg_current_xact_id()::xid
+);
+"""
+# Earlier messages quoted cells, or a row that was taken for the header, where `forget` does not reach.
+QUOTATIONS = r"""
+CREATE FUNCTION pg_temp.discreet(message text) RETURNS text LANGUAGE sql AS $$
+    SELECT regexp_replace(regexp_replace(message,
+        '(it has no column ''[^'']*''); (its columns are:|did you mean).*', '\1'),
+        '(such as line \d+: )''.*''( in ''.* is not a time)', '\1the value\2')
+$$;
+UPDATE batches SET reason = pg_temp.discreet(reason) WHERE reason IS NOT NULL;
+UPDATE alerts SET details = (
+    SELECT jsonb_agg(pg_temp.discreet(line)) FROM jsonb_array_elements_text(details) line)
+WHERE kind IN ('held_batch', 'failed_task') AND details <> '[]';
+DROP FUNCTION pg_temp.discreet;
 """
 
 
 def upgrade() -> None:
-    op.get_bind().exec_driver_sql(TABLES)
+    for statements in (FEED, DELIVERIES, QUOTATIONS):
+        op.get_bind().exec_driver_sql(statements)

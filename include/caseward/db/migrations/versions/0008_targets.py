@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0010"
-down_revision = "0009"
+revision = "0008"
+down_revision = "0007"
 
 OF_A_TARGET = (
     *("cases", "fits", "retrainings", "versions", "pruned_versions", "deployments", "scorings", "checks"),
@@ -24,7 +24,7 @@ CREATE TABLE targets (
     cases bigint NOT NULL DEFAULT 0,
     UNIQUE (process_id, name)
 );
-INSERT INTO targets SELECT id, id, 'default', clock, question, labelling, events, cases FROM processes;
+INSERT INTO targets SELECT id, id, 'default', clock, question, question, events, cases FROM processes;
 SELECT setval(pg_get_serial_sequence('targets', 'id'), max(id)) FROM targets;
 UPDATE processes p SET feed = feed || (
     SELECT jsonb_build_object(
@@ -117,7 +117,7 @@ FROM accuracy a JOIN present_targets t ON t.id = a.target_id AND t.fingerprint =
 """
 AFTER = """
 ALTER TABLE watches RENAME TO drift_counts;
-ALTER TABLE processes DROP question, DROP labelling, DROP events, DROP cases;
+ALTER TABLE processes DROP question, DROP events, DROP cases;
 """
 OWNER = """
 ALTER TABLE {0} DROP CONSTRAINT IF EXISTS {0}_process_id_fkey;
