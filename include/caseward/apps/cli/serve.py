@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from caseward import environment
-from caseward.apps.cli.common import note
+from caseward.apps.cli.output import note
 from caseward.errors import UserError
 
 
