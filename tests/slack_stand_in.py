@@ -1,9 +1,10 @@
-"""A local HTTP server that answers as a Slack webhook does, and refuses what Slack would."""
+"""A local HTTP server that answers as a webhook or chat.postMessage does, and refuses what Slack would."""
 
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+BOT_TOKEN = "xoxb-secret-token"
 ERRORS = {400: "invalid_payload", 403: "action_prohibited", 404: "no_service", 410: "channel_is_archived"}
 
 
@@ -27,7 +28,7 @@ def _is_valid(block):
             return 1 <= len(texts) <= 10 and all(_fits(text, 3000) for text in texts)
         case {"type": "rich_text" | "rich_text_section", "elements": [_, *_] as elements}:
             return all(map(_is_valid, elements))
-        case {"type": "text", "text": text}:
+        case {"type": "text", "text": text} | {"type": "link", "url": str(), "text": text}:
             return text != ""
     return block == {"type": "divider"}
 
@@ -53,13 +54,15 @@ class SlackStandIn:
         self.refusals = []
         """A status, or a status and a body, for each request, before messages are taken again."""
         self.retry_after = "0"
-        self.requests = 0
+        self.received = []
+        """The path, the headers and the body of each request."""
         stand_in = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                status, body = stand_in._answer(message)
+                content = self.rfile.read(int(self.headers["Content-Length"]))
+                stand_in.received.append((self.path, self.headers, content))
+                status, body = stand_in._answer(json.loads(content), self.path, self.headers)
                 self.send_response(status)
                 if stand_in.retry_after is not None:
                     self.send_header("Retry-After", stand_in.retry_after)
@@ -70,17 +73,33 @@ class SlackStandIn:
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/services/T0/B0/secret-token"
+        self.address = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"{self.address}/services/T0/B0/secret-token"
+        self.bot = json.dumps({"password": BOT_TOKEN, "extra": {"base_url": f"{self.address}/api/"}})
+        """An Airflow connection."""
 
-    def _answer(self, message):
-        self.requests += 1
+    @property
+    def requests(self):
+        return len(self.received)
+
+    def _answer(self, message, path, headers):
         if self.refusals:
             refusal = self.refusals.pop(0)
             return refusal if isinstance(refusal, tuple) else (refusal, ERRORS.get(refusal, "rollup_error"))
-        if error := objection(message):
+        if path == "/api/chat.postMessage":
+            return 200, json.dumps(self._answer_bot(message, headers))
+        if path.startswith("/services/") and (error := objection(message)):
             return 400, error
         self.messages.append(message)
-        return 200, "ok"
+        return 200, '{"ok":true}' if path.startswith("/triggers/") else "ok"
+
+    def _answer_bot(self, message, headers):
+        if headers["Authorization"] != f"Bearer {BOT_TOKEN}":
+            return {"ok": False, "error": "invalid_auth"}
+        if error := "not_in_channel" if message["channel"] == "#private" else objection(message):
+            return {"ok": False, "error": error}
+        self.messages.append(message)
+        return {"ok": True, "channel": message["channel"].replace("#", "C"), "ts": f"{len(self.messages)}.01"}
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()

@@ -38,6 +38,15 @@ def slack_webhook_url() -> str | None:
     return os.environ.get("CASEWARD_SLACK_WEBHOOK_URL") or None
 
 
+def slack_bot_token() -> str | None:
+    return os.environ.get("CASEWARD_SLACK_BOT_TOKEN") or None
+
+
+def signed_webhook() -> tuple[str | None, str | None]:
+    """Its URL and its secret."""
+    return os.environ.get("CASEWARD_WEBHOOK_URL"), os.environ.get("CASEWARD_WEBHOOK_SECRET")
+
+
 def base_url() -> str | None:
     """Where people reach Airflow."""
     return os.environ.get("CASEWARD_BASE_URL") or os.environ.get("AIRFLOW__API__BASE_URL") or None

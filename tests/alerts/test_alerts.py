@@ -1,10 +1,13 @@
+import hmac
 import json
+from base64 import b64encode
 
 import pytest
 
 from caseward.alerts.alert import Alert, Section
 from caseward.alerts.outbox import list_alerts, raise_alert
 from caseward.alerts.sending import failed_task, raise_and_send, send_alerts
+from caseward.alerts.webhooks import endpoint_in
 from caseward.monitoring.store import acknowledge_incident
 from tests.builders import day
 from tests.slack_stand_in import SlackStandIn, texts
@@ -72,13 +75,78 @@ def test_severity_chooses_the_channel_and_one_channel_does_not_hold_up_another(d
     assert (team.titles, slack.titles) == (["tickets: warning"], ["tickets: info"])
 
 
-def test_an_acknowledged_incident_stays_quiet(desk, slack):
-    raise_one(desk, "other")
+def open_incident(desk):
     [(incident,)] = desk.query(
         """INSERT INTO incidents
             (process_id, kind, severity, title, since, opened_at, found_at, opening_findings, findings)
         SELECT id, 'drift', 'warning', '', now(), now(), now(), '[]', '[]' FROM processes RETURNING id"""
     )
+    return incident
+
+
+def test_a_bot_keeps_one_thread_for_an_incidents_life(desk, slack):
+    def send():
+        send_alerts(desk.store, desk.process, endpoint_in(slack.bot))
+
+    desk.configure(alerts={"channel": "#news", "warning": {"channel": "#ml"}, "critical": {"channel": "#on"}})
+    raise_one(desk, "other")
+    incident = open_incident(desk)
+    raise_one(desk, "opened", "warning", incident_id=incident)
+    raise_one(desk, "responded", path=f"/caseward/tickets/incidents/{incident}")
+    raise_one(desk, "graver", "critical", incident_id=incident)
+    send()
+    acknowledge_incident(desk.store, desk.process, incident, "someone", day(1))
+    send()
+    desk.query("UPDATE incidents SET closed_at = now()")
+    send(), send()
+    assert [(each["text"], each["channel"], each.get("thread_ts")) for each in slack.messages] == [
+        ("tickets: other", "#news", None),
+        ("tickets: opened", "#ml", None),
+        ("tickets: responded", "Cml", "2.01"),
+        ("tickets: graver", "#on", None),
+        ("tickets: acknowledged by someone", "Cml", "2.01"),
+        ("tickets: the incident is over", "Cml", "2.01"),
+    ]
+
+
+def test_a_channel_that_refuses_the_bot_holds_up_only_its_own_alerts(desk, slack, caplog):
+    desk.configure(alerts={"channel": "#news", "warning": {"channel": "#private"}})
+    raise_one(desk, "a", "warning"), raise_one(desk, "b")
+    assert send_alerts(desk.store, desk.process, endpoint_in(slack.bot)) == 1
+    assert "#private was refused (200 not_in_channel)" in desk.status["webhook_problem"]
+    assert "secret-token" not in f"{caplog.text} {desk.everything()}"
+
+
+def test_a_workflow_gets_the_evidence_as_flat_text(desk, slack):
+    raise_one(desk, "a", details=["<!here>"], sections=[Section("b", ["c"])], action="d")
+    assert send_alerts(desk.store, desk.process, f"{slack.address}/triggers/T0/1/secret") == 1
+    assert slack.titles == ["🔵 tickets: a\n<\u2060!here>\nb\n• c\nd"]
+    assert all(isinstance(value, str) for value in slack.messages[0].values())
+
+
+def test_the_signed_webhook_gets_each_new_alert_whatever_slack_does(desk, slack, monkeypatch):
+    raise_one(desk, "old"), send(desk), raise_one(desk, "a", details=["é"]), raise_one(desk, "b")
+    desk.configure(alerts={"webhook": True})
+    with SlackStandIn() as other:
+        monkeypatch.setenv("CASEWARD_WEBHOOK_URL", f"{other.address}/hook")
+        monkeypatch.setenv("CASEWARD_WEBHOOK_SECRET", f"whsec_{b64encode(b'the key').decode()}")
+        other.refusals = [401]
+        assert send(desk) == 2 and desk.status["webhook_problem"] == "The signed webhook answered 401."
+        send(desk), send(desk)
+    assert [each["data"]["title"] for each in other.messages] == ["a", "b"] and not desk.status[
+        "unsent_alerts"
+    ]
+    assert [headers["webhook-id"] for _, headers, _ in other.received] == ["tickets_2"] * 2 + ["tickets_3"]
+    _, headers, body = other.received[1]
+    signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
+    assert (
+        headers["webhook-signature"] == f"v1,{b64encode(hmac.digest(b'the key', signed, 'sha256')).decode()}"
+    )
+
+
+def test_an_acknowledged_incident_stays_quiet(desk, slack):
+    raise_one(desk, "other")
+    incident = open_incident(desk)
     raise_one(desk, "waiting", incident_id=incident)
     slack.refusals = [404]
     send(desk)

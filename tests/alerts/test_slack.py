@@ -1,11 +1,17 @@
+import json
 import logging
 
 import pytest
 
-from caseward.alerts.slack import post
+from caseward.alerts import slack as client
+from caseward.alerts.webhooks import Endpoint, endpoint_in
 from tests.slack_stand_in import SlackStandIn
 
 HELLO = {"text": "hello"}
+
+
+def post(url, message):
+    return client.post(Endpoint(url), message)
 
 
 @pytest.fixture
@@ -18,7 +24,7 @@ def waits(monkeypatch):
 @pytest.mark.parametrize("status", [429, 500, 501, 502, 503, 504, 599])
 def test_a_rate_limit_and_every_server_error_are_retried(slack, waits, status):
     slack.refusals, slack.retry_after = [status, status], "7"
-    assert post(slack.url, HELLO) is None
+    assert post(slack.url, HELLO) == client.Posted()
     assert (slack.titles, waits) == (["hello"], [7, 7])
 
 
@@ -39,7 +45,8 @@ def test_a_long_wait_is_left_to_the_next_run(slack, waits):
     [
         *((status, "webhook") for status in (403, 404, 410)),
         ((400, "invalid_token"), "webhook"),
-        ((200, "<!DOCTYPE html>"), "webhook"),
+        *(((200, body), "webhook") for body in ("<!DOCTYPE html>", "", "[]", '{"ok": false}', "no_service")),
+        ((200, '{"ok": false, "error": "invalid_blocks"}'), "message"),
         (400, "message"),
     ],
 )
@@ -48,10 +55,19 @@ def test_a_refusal_is_not_retried(slack, answer, fault):
     assert (post(slack.url, HELLO).fault, slack.requests) == (fault, 1)
 
 
+def test_a_connections_proxy_is_used(slack, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with SlackStandIn() as proxy:
+        connection = {"password": slack.url, "extra": json.dumps({"proxy": proxy.address})}
+        client.post(endpoint_in(json.dumps(connection)), HELLO)
+    assert ([path for path, *_ in proxy.received], slack.requests) == ([slack.url], 0)
+
+
 def test_no_failure_quotes_the_url(slack, waits, caplog):
     caplog.set_level(logging.DEBUG)
     with SlackStandIn() as stopped:
         pass
     slack.refusals = [(404, f"nothing at {slack.url}")]
     failures = [post(url, HELLO) for url in (slack.url, stopped.url, "secret-token", f"{slack.url} x")]
-    assert all(failures) and "secret-token" not in f"{failures} {caplog.text}"
+    assert all(each.fault for each in failures) and "secret-token" not in f"{failures} {caplog.text}"

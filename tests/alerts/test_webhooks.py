@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from caseward.alerts.webhooks import url_in
+from caseward.alerts.webhooks import Endpoint, endpoint_in
 from caseward.errors import UserError
 from caseward.process import load_process
 from tests.builders import settings_with
@@ -21,7 +21,7 @@ URL = "https://hooks.slack.com/services/T0/B0/x"
     ],
 )
 def test_a_connection_holds_the_url_or_its_path(connection, url):
-    assert url_in(connection) == url
+    assert endpoint_in(connection) == (url and Endpoint(url))
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,8 @@ def test_a_connection_holds_the_url_or_its_path(connection, url):
         ({"alerts": {"critical": {"connection": "a", "variable": "B"}}}, "keep one"),
         ({"alerts": {"info": {"mention": "@maria"}}}, "cannot mention by name"),
         ({"alerts": {"info": {"mention": ["U012AB3CD><!channel"]}}}, "cannot mention by name"),
+        ({"alerts": {"digest": {"teams": {"a": {}}}}}, "needs case_details.team"),
+        ({"case_details": {"link": "https://{host}/a"}}, "write an address like"),
         ({"alerts": {"digest": {"above": 80}}}, "is a probability"),
         ({"alerts": {"digest": True}, "predict": {"remaining_time": {}}}, "remaining days"),
         ({"alerts": {"digest": True}, "predict": {"next_activity": {}}}, "no case at risk"),

@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import Literal
 
 Severity = Literal["info", "warning", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 DIGEST = "digest"
 
 
@@ -11,6 +12,8 @@ class Section:
     heading: str
     facts: list[str] = field(default_factory=list)
     """Short lines, shown as a list."""
+    link: str | None = None
+    """Where the heading leads."""
 
 
 @dataclass(frozen=True)

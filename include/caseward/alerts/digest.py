@@ -1,73 +1,87 @@
-"""The digest: which cases became at risk. A case is in one digest at most."""
+"""The digest: which cases became at risk. Each team hears of each of its cases once."""
 
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import groupby
 
 from caseward.alerts import outbox
 from caseward.alerts.alert import DIGEST, Alert, Section
-from caseward.db.connection import Transaction
+from caseward.db.connection import Row, Transaction
+from caseward.db.tables import array_of
 from caseward.process import Process
 from caseward.process.alerts import Digest
 
 
-@dataclass(frozen=True)
-class CaseAtRisk:
-    case_id: str
-    value: float
-    reasons: list[str]
-
-
 def raise_digest(tx: Transaction, process: Process, predicts: str) -> None:
-    """It names no case, so that erasing a case leaves nothing of it in the outbox."""
-    key = f"digest {uuid.uuid4()}"
-    if count := cover_new_cases(tx, key, (process.alerts.digest or Digest()).above):
-        title = f"{count:,} case{'' if count == 1 else 's'} became at risk"
-        path = f"/caseward/{process.title}/cases"
-        outbox.raise_alert(
-            tx, Alert(key, tx.clock, DIGEST, "info", title, [f"Predicted: {predicts}."], path=path)
-        )
+    """A long list takes several alerts. None names a case, so that erasure need not look at them."""
+    settings, path = process.alerts.digest or Digest(), f"/caseward/{process.title}/cases"
+    scoring_id = _present_scoring(tx)
+    for team, rows in groupby(_newly_at_risk(tx, scoring_id, settings.above), lambda row: row["team"]):
+        cases = [row["case_id"] for row in rows]
+        title = f"{len(cases):,} case{'' if len(cases) == 1 else 's'} became at risk"
+        title += f" for {team}" if team else ""
+        pages = [cases[first : first + settings.cases] for first in range(0, len(cases), settings.cases)]
+        for number, page in enumerate(pages, 1):
+            key, part = f"digest {uuid.uuid4()}", f" ({number} of {len(pages)})" if len(pages) > 1 else ""
+            _cover(tx, key, scoring_id, team, page)
+            alert = Alert(key, tx.clock, DIGEST, "info", title + part, [f"Predicted: {predicts}."], path=path)
+            outbox.raise_alert(tx, alert)
 
 
-def with_cases(alert: Alert, listed: list[CaseAtRisk], count: int, in_days: bool) -> Alert:
-    sections = [Section(f"{case.case_id} · {_risk(case.value, in_days)}", case.reasons) for case in listed]
-    rest = count - len(listed)
-    action = f"And {rest:,} more, at no higher risk. `caseward cases` and the page in Airflow list them."
-    return replace(alert, sections=sections, action=action if rest else None)
+def with_cases(alert: Alert, cases: list[Row], in_days: bool) -> Alert:
+    return replace(alert, sections=[_section(case, in_days) for case in cases])
 
 
-def _risk(value: float, in_days: bool) -> str:
+def _section(case: Row, in_days: bool) -> Section:
     # These cases are undecided, so none is rounded up to a certainty.
-    return f"{value:,.1f} days to go" if in_days else f"{min(value, 0.99):.0%}"
+    risk = f"{case['prediction']:,.1f} days to go" if in_days else f"{min(case['prediction'], 0.99):.0%}"
+    details = " · ".join(f"{name} {case[name]}" for name in ("owner", "priority") if case[name])
+    return Section(f"{case['case']} · {risk}", [*filter(None, [details]), *case["reasons"]], case["link"])
 
 
-def cover_new_cases(tx: Transaction, alert_key: str, above: float | None) -> int:
-    """Reads only the present scoring, and looks each of its cases up by key, however long the history."""
-    scoring_id = tx.value(
+def _present_scoring(tx: Transaction) -> int | None:
+    return tx.value(
         """SELECT id FROM (SELECT * FROM scorings WHERE target_id = %(target)s ORDER BY id DESC LIMIT 1) s
         WHERE as_of = %(clock)s AND fingerprint = %(fingerprint)s""",
         clock=tx.state.clock,
         fingerprint=tx.target.fingerprint,
     )
-    return tx.execute(
-        """INSERT INTO digest_cases (target_id, case_id, scoring_id, alert_key)
-        SELECT %(target)s, case_id, scoring_id, %(key)s FROM predictions
+
+
+def _newly_at_risk(tx: Transaction, scoring_id: int | None, above: float | None) -> list[Row]:
+    """Reads only the present scoring, and looks each of its cases up by key, however long the history."""
+    return tx.rows(
+        """SELECT r.case_id, d.team FROM predictions r
+        LEFT JOIN case_details d ON d.process_id = %(process)s AND d.case_id = r.case_id
         WHERE scoring_id = %(scoring)s AND NOT certain AND coalesce(value > %(above)s, predicted = 'true')
-        ON CONFLICT DO NOTHING""",
+          AND NOT EXISTS (
+            SELECT FROM digest_cases told WHERE target_id = %(target)s AND told.case_id = r.case_id
+              AND (d.team IS NULL OR told.team = d.team) OFFSET 0)
+        ORDER BY d.team, value DESC, r.case_id""",
         scoring=scoring_id,
-        key=alert_key,
         above=above,
     )
 
 
-def cases_of(tx: Transaction, alert_key: str, limit: int) -> tuple[list[CaseAtRisk], int]:
-    """Those most at risk, and how many there are in all."""
-    rows = tx.rows(
-        """SELECT case_id, value, reasons, count(*) OVER () FROM digest_cases
-        JOIN predictions USING (scoring_id, case_id)
-        WHERE target_id = %(target)s AND alert_key = %(key)s
-        ORDER BY value DESC, case_id LIMIT %(limit)s""",
+def _cover(
+    tx: Transaction, alert_key: str, scoring_id: int | None, team: str | None, cases: list[str]
+) -> None:
+    tx.execute(
+        """INSERT INTO digest_cases (target_id, case_id, scoring_id, alert_key, team)
+        SELECT %(target)s, unnest(%(cases)s::text[]), %(scoring)s, %(key)s, %(team)s""",
+        cases=array_of(cases),
+        scoring=scoring_id,
         key=alert_key,
-        limit=limit,
+        team=team,
     )
-    listed = [CaseAtRisk(row["case_id"], row["value"], row["reasons"]) for row in rows]
-    return listed, rows[0]["count"] if rows else 0
+
+
+def cases_of(tx: Transaction, alert: Alert) -> list[Row]:
+    """The most at risk first."""
+    return tx.rows(
+        """SELECT told.case_id AS case, value AS prediction, reasons, told.team, owner, priority, link
+        FROM digest_cases told JOIN predictions USING (scoring_id, case_id)
+        LEFT JOIN case_details d ON d.process_id = %(process)s AND d.case_id = told.case_id
+        WHERE alert_key = %(key)s ORDER BY value DESC, told.case_id""",
+        key=alert.key,
+    )

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Sequence
 from datetime import UTC
 from typing import Any
@@ -43,6 +44,19 @@ def summary(process: str, alert: Alert, mention: Sequence[str] = (), base_url: s
     }
 
 
+def workflow_variables(process: str, alert: Alert, base_url: str | None = None) -> dict[str, str]:
+    """For Workflow Builder, which ignores blocks. `text` has all of the evidence."""
+    title = _one_line(f"{process}: {alert.title}")
+    lines = [f"{ICONS[alert.severity]} {title}", *alert.details]
+    for section in alert.sections:
+        lines += [section.heading, *(f"• {fact}" for fact in section.facts), section.link or ""]
+    link = _url(process, alert, base_url)
+    text = [_cut("\n".join(filter(None, lines)), BLOCKS_SIZE), _cut(alert.action or "", TEXT_LIMIT), link]
+    texts = {"text": "\n".join(filter(None, text)), "title": _cut(title, LONGEST_SUMMARY)}
+    inert = {name: re.sub("[<@]", rf"\g<0>{WORD_JOINER}", text) for name, text in texts.items()}
+    return inert | {"severity": alert.severity, "link": link}
+
+
 def _blocks(process: str, alert: Alert, mention: Sequence[str], link: str, longest: int) -> list[Block]:
     title = _one_line(f"{ICONS[alert.severity]} {process}: {alert.title}")
     header = _cut(title, HEADER_LIMIT)
@@ -71,17 +85,23 @@ def _section(section: Section, longest: int) -> Block:
     """Rich text can be bold without being markup."""
     heading = _cut(_one_line(section.heading), min(longest, HEADER_LIMIT))
     texts: list[Block] = [{"type": "text", "text": heading, "style": {"bold": True}}]
+    if section.link and len(section.link) <= min(4 * longest, LONGEST_LINK):
+        texts[0] |= {"type": "link", "url": section.link}
     if facts := [f"• {_cut(_one_line(fact), LONGEST_FACT)}" for fact in section.facts if fact.strip()]:
         texts.append({"type": "text", "text": "\n" + _cut("\n".join(facts), longest - 1)})
     return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": texts}]}
 
 
-def _link(process: str, alert: Alert, base_url: str | None) -> str:
+def _url(process: str, alert: Alert, base_url: str | None) -> str:
     if not base_url or not base_url.startswith(("http://", "https://")):
         return ""
     page = f"/caseward/{process}" + (f"/incidents/{alert.incident_id}" if alert.incident_id else "")
-    url = _escaped(quote(base_url.rstrip("/") + (alert.path or page), safe="/:%?=&#[]", errors="replace"))
-    return f"<{url}|Open in Airflow>" if len(url) <= LONGEST_LINK else ""
+    return quote(base_url.rstrip("/") + (alert.path or page), safe="/:%?=&#[]", errors="replace")
+
+
+def _link(process: str, alert: Alert, base_url: str | None) -> str:
+    url = _escaped(_url(process, alert, base_url))
+    return f"<{url}|Open in Airflow>" if 0 < len(url) <= LONGEST_LINK else ""
 
 
 def _mention(name: str) -> str:

@@ -9,6 +9,7 @@ from caseward.db.tables import Records
 
 Delivery = Literal["waiting", "sent", "no_webhook", "refused", "acknowledged"]
 ALERTS = Records("alerts", Alert, "process", key=("key",))
+UNSENT = "(delivery = 'waiting' OR NOT forwarded AND forwarding_error IS NOT NULL)"
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,18 @@ def raise_alert(tx: Transaction, alert: Alert) -> None:
 
 def claim_waiting(tx: Transaction, after_id: int) -> Waiting | None:
     """The next alert to send, locked so that no other sender takes it."""
+    return _claim(tx, f"delivery = 'waiting' AND id > {after_id:d}")
+
+
+def claim_unforwarded(tx: Transaction) -> Waiting | None:
+    return _claim(tx, "NOT forwarded")
+
+
+def _claim(tx: Transaction, which: str) -> Waiting | None:
     row = tx.row(
         f"""SELECT id, attempts, {", ".join(ALERTS.columns)}, EXISTS (
             SELECT FROM incidents i WHERE i.id = incident_id AND acknowledged_at IS NOT NULL) AS acknowledged
-        FROM alerts WHERE process_id = %(process)s AND delivery = 'waiting' AND id > %(after)s
-        ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED""",
-        after=after_id,
+        FROM alerts WHERE process_id = %(process)s AND {which} ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED"""
     )
     if not row:
         return None
@@ -49,6 +56,19 @@ def record_attempt(tx: Transaction, alert_id: int, delivery: Delivery, error: st
     )
 
 
+def record_forwarding(tx: Transaction, alert_id: int, error: str | None) -> None:
+    sql = "UPDATE alerts SET forwarded = %(error)s IS NULL, forwarding_error = %(error)s WHERE id = %(id)s"
+    tx.execute(sql, id=alert_id, error=error)
+
+
+def forward_none(tx: Transaction) -> None:
+    """So that a signed webhook that is added later gets no old alerts."""
+    tx.execute(
+        """UPDATE alerts SET forwarded = true, forwarding_error = NULL WHERE id IN (
+            SELECT id FROM alerts WHERE process_id = %(process)s AND NOT forwarded FOR UPDATE SKIP LOCKED)"""
+    )
+
+
 def has_reached_slack(tx: Transaction, severity: str) -> bool:
     return tx.value(
         """SELECT EXISTS (SELECT FROM alerts WHERE process_id = %(process)s
@@ -59,14 +79,15 @@ def has_reached_slack(tx: Transaction, severity: str) -> bool:
 
 
 def count_waiting(tx: Transaction) -> int:
-    return tx.value("SELECT count(*) FROM alerts WHERE process_id = %(process)s AND delivery = 'waiting'")
+    return tx.value(f"SELECT count(*) FROM alerts WHERE process_id = %(process)s AND {UNSENT}")
 
 
 def webhook_problem(tx: Transaction) -> str | None:
     """Why alerts are waiting, such as a revoked webhook, in sentences. None while Slack takes them."""
     return tx.value(
-        """SELECT string_agg(DISTINCT last_error, ' ') FROM alerts
-        WHERE process_id = %(process)s AND delivery = 'waiting'"""
+        f"""SELECT string_agg(DISTINCT error, ' ')
+        FROM alerts, unnest(ARRAY[CASE WHEN delivery = 'waiting' THEN last_error END, forwarding_error]) error
+        WHERE process_id = %(process)s AND {UNSENT}"""
     )
 
 

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from caseward.cases.store import count_open
 from caseward.db.connection import Store
+from caseward.engine.case_details import update_details
 from caseward.engine.decision import decide, pending
 from caseward.engine.retention import prune
 from caseward.feed.clock import update_cases
@@ -77,6 +78,7 @@ def run_day(store: Store, process: Process, as_of: datetime) -> Day:
 def score_open_cases(store: Store, process: Process) -> dict[str, int]:
     """Returns the number of predictions that it added, by target."""
     with store.changing(process.name) as tx:
+        update_details(tx, process)
         return score_cases(tx, *process.each_target())
 
 

@@ -88,7 +88,7 @@ def list_open_cases(tx: Transaction) -> list[Row]:
     """The most at risk first."""
     return tx.rows(
         """SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
-            last_activity, last_event_at, started_at, target
+            last_activity, last_event_at, started_at, target, team, owner, priority, link
         FROM report_open_cases WHERE process = %(name)s AND target = %(of)s
         ORDER BY prediction DESC NULLS LAST, case_id""",
         name=tx.state.name,

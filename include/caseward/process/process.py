@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_
 
 from caseward.process.alerts import Alerts
 from caseward.process.automaton import automaton_of
+from caseward.process.case_details import CaseDetails
 from caseward.process.columns import Columns, Renamed
 from caseward.process.expectations import Expectation
 from caseward.process.model import Features, ModelSettings
@@ -81,6 +82,8 @@ class Process(Settings):
     """What is watched, and how readily it raises an alarm."""
     alerts: Alerts = Alerts()
     """Which Slack channel hears of what, and who is mentioned."""
+    case_details: CaseDetails = CaseDetails()
+    """The team, owner, priority and link that are shown with each open case."""
     retention: Retention = Retention()
     """How long predictions and model versions are kept."""
     scenarios: Path | None = None
@@ -127,6 +130,10 @@ class Process(Settings):
                 each.update.triggers.accuracy.check_suits(each.predict.kind)
         if self.alerts.digest:
             self.alerts.digest.check_suits(self.digested[0].predict.kind)
+            if self.alerts.digest.teams and not self.case_details.team:
+                raise ValueError(
+                    "alerts.digest.teams needs case_details.team: the column that names the team"
+                )
         return self
 
     @property

@@ -12,7 +12,7 @@ from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowFailException
 
 from caseward import environment
-from caseward.alerts.webhooks import DefaultWebhook, url_in
+from caseward.alerts.webhooks import DefaultWebhook, endpoint_in
 from caseward.apps.airflow import secrets as airflow_secrets
 from caseward.errors import Unreachable, UserError
 from caseward.process import Process, load_folder
@@ -120,7 +120,7 @@ def slack_settings() -> tuple[DefaultWebhook, environment.Connections, str | Non
     """The default webhook, the way to find the others, and the address that links begin with."""
     default: DefaultWebhook
     try:
-        default = url_in(airflow_secrets.connection("caseward_slack")) or environment.slack_webhook_url()
+        default = endpoint_in(airflow_secrets.connection("caseward_slack")) or environment.slack_webhook_url()
     except Unreachable as error:
         default = environment.slack_webhook_url() or error
     base_url = environment.base_url() or conf.get("api", "base_url", fallback=None)

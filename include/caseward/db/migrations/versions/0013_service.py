@@ -1,4 +1,4 @@
-"""What the scoring service stores: the events that it was sent, and its predictions."""
+"""What the scoring service stores, and what it takes for an alert to reach those who can act."""
 
 from alembic import op
 
@@ -6,7 +6,7 @@ revision = "0013"
 down_revision = "0008"
 
 # Both are only appended to, and have no foreign key, so that a request waits for no step.
-TABLES = """
+SERVICE = """
 CREATE TABLE received_events (LIKE events INCLUDING DEFAULTS);
 CREATE INDEX ON received_events (case_id, process_id);
 CREATE INDEX ON received_events (time);
@@ -29,7 +29,49 @@ CREATE TABLE served_predictions (
 CREATE INDEX ON served_predictions (case_id, target_id);
 CREATE TRIGGER append_only BEFORE UPDATE ON served_predictions EXECUTE FUNCTION refuse_update();
 """
+ALERTS = """
+CREATE TABLE case_details (                 -- of the open cases
+    process_id integer NOT NULL,
+    case_id text COLLATE "C" NOT NULL,
+    team text,
+    owner text,
+    priority text,
+    link text,
+    PRIMARY KEY (case_id, process_id)
+);
+ALTER TABLE digest_cases ADD team text, DROP CONSTRAINT digest_cases_pkey,
+    ADD PRIMARY KEY (case_id, target_id, alert_key);
+
+CREATE TABLE slack_threads (
+    incident_id bigint PRIMARY KEY REFERENCES incidents ON DELETE CASCADE,
+    process_id integer NOT NULL,
+    severity text NOT NULL,
+    channel text NOT NULL,
+    ts text NOT NULL,
+    told text NOT NULL
+);
+
+ALTER TABLE alerts ADD forwarded boolean NOT NULL DEFAULT true,     -- to the signed webhook, if there is one
+    ADD forwarding_error text;
+ALTER TABLE alerts ALTER forwarded SET DEFAULT false;
+CREATE INDEX ON alerts (process_id) WHERE NOT forwarded;
+"""
 VIEWS = """
+CREATE OR REPLACE VIEW report_open_cases AS
+SELECT t.process, c.case_id, c.started_at, c.last_event_at, c.last_activity,
+       coalesce(c.outcome::integer, r.value) AS prediction,
+       coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, r.low, r.high,
+       c.outcome IS NOT NULL AS certain, coalesce(r.reasons, '[]') AS reasons,
+       CASE WHEN r.case_id IS NOT NULL THEN s.version END AS model,
+       CASE WHEN r.case_id IS NOT NULL THEN s.as_of END AS as_of, t.name AS target,
+       d.team, d.owner, d.priority, d.link
+FROM present_targets t
+JOIN cases c ON c.target_id = t.id AND c.completed_at IS NULL
+LEFT JOIN LATERAL (SELECT * FROM scorings WHERE target_id = t.id ORDER BY id DESC LIMIT 1) s
+    ON s.fingerprint = t.fingerprint
+LEFT JOIN predictions r ON r.scoring_id = s.id AND r.case_id = c.case_id
+LEFT JOIN case_details d ON d.process_id = t.process_id AND d.case_id = c.case_id;
+
 CREATE OR REPLACE VIEW report_predictions AS
 SELECT t.process, r.case_id, r.as_of, r.version AS model, r.position, r.value AS prediction,
        r.predicted #>> '{}' AS predicted, r.low, r.high, r.certain, r.reasons,
@@ -50,5 +92,5 @@ LEFT JOIN cases c ON c.target_id = t.id AND c.case_id = r.case_id;
 
 
 def upgrade() -> None:
-    for statements in (TABLES, VIEWS):
+    for statements in (SERVICE, ALERTS, VIEWS):
         op.get_bind().exec_driver_sql(statements)
