@@ -13,6 +13,7 @@ PARTS = {
     "history": ["history.py"],
     "loading": ["loading.py"],
     "replay": ["replay_day.py"],
+    "days": ["days.py"],
     "memory": ["training_memory.py"],
     "interfaces": ["interfaces.py"],
     "pages": ["pages.py", SCRATCH],

@@ -46,7 +46,8 @@ class Workplace:
         self.inbox, self.file = self.folder / "inbox", self.folder / f"{example}.yaml"
         self.inbox.mkdir(parents=True)
         settings = yaml.safe_load((ROOT / "tests" / "processes" / self.file.name).read_text())
-        self.file.write_text(yaml.safe_dump(settings | changes))
+        given = {key: each for key, each in (settings | changes).items() if each}
+        self.file.write_text(yaml.safe_dump(given))
         self.variables = {"CASEWARD_DATABASE_URL": self.url, "CASEWARD_PROCESSES": str(self.folder)}
         with Store(self.url):
             pass
