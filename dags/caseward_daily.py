@@ -7,6 +7,9 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
+    may_predict,
+    mlflow_task,
+    predicting_store,
     response_due,
     retraining_due,
     run_time,
@@ -64,7 +67,7 @@ def daily_dag(process: Process) -> None:
             with task_store() as store:
                 return update_cases(store, process, run_time(get_current_context()))
 
-        @task(multiple_outputs=False)
+        @task(multiple_outputs=False, outlets=[may_predict(process)])
         def score_open_cases() -> dict[str, int]:
             """Appends a prediction for each open case. Returns their number for each target that has a model.
 
@@ -72,7 +75,7 @@ def daily_dag(process: Process) -> None:
             """
             from caseward.engine.day import score_open_cases
 
-            with task_store() as store:
+            with predicting_store(process) as store:
                 return score_open_cases(store, process)
 
         @task(multiple_outputs=False)
@@ -86,7 +89,7 @@ def daily_dag(process: Process) -> None:
             with task_store() as store:
                 return check_triggers(store, process)
 
-        @task(multiple_outputs=False)
+        @task(multiple_outputs=False, outlets=[may_predict(process)])
         def identify_scenarios() -> dict[str, Any]:
             """On drift, ranks the scenarios and proposes the response. It also ends a fallback that is over.
 
@@ -95,7 +98,7 @@ def daily_dag(process: Process) -> None:
             """
             from caseward.scenarios.responses.identification import identify_scenarios
 
-            with task_store() as store:
+            with predicting_store(process) as store:
                 return {each.target: vars(identify_scenarios(store, each)) for each in process.each_target()}
 
         @task(outlets=[response_due(process)])
@@ -104,7 +107,7 @@ def daily_dag(process: Process) -> None:
             if not any(each["response_due"] for each in identified.values()):
                 raise AirflowSkipException("No response is due.")
 
-        @task(multiple_outputs=False)
+        @task(multiple_outputs=False, outlets=[may_predict(process)])
         def decide() -> dict[str, int]:
             """Asks for a retraining if a trigger fired and nothing stands in the way.
 
@@ -112,7 +115,7 @@ def daily_dag(process: Process) -> None:
             """
             from caseward.engine.decision import decide
 
-            with task_store() as store:
+            with predicting_store(process) as store:
                 return decide(store, process)
 
         @task(outlets=[retraining_due(process)])
@@ -147,6 +150,8 @@ def daily_dag(process: Process) -> None:
         start_retraining(decision)
         if process.retention.predictions or process.retention.versions:
             decision >> prune()
+        if process.mlflow:
+            decision >> mlflow_task(process)
 
     daily()
 

@@ -10,6 +10,8 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
+    may_predict,
+    predicting_store,
     response_due,
     retraining_due,
     slack_settings,
@@ -90,7 +92,7 @@ def respond_dag(process: Process) -> None:
         doc_md=RUNBOOK.format(name=process.name),
     )
     def respond() -> None:
-        @task(trigger_rule="none_failed", multiple_outputs=False)
+        @task(trigger_rule="none_failed", multiple_outputs=False, outlets=[may_predict(process)])
         def carry_out() -> dict[str, Any]:
             """Checks the approved response again, and runs it. A pin, or new evidence, stops it.
 
@@ -99,7 +101,7 @@ def respond_dag(process: Process) -> None:
             """
             from caseward.scenarios.responses import actions
 
-            with task_store() as store:
+            with predicting_store(process) as store:
                 done = {each.target: actions.carry_out(store, each) for each in process.each_target()}
             shown = ("id", "state", "result", "retraining_id")
             return {

@@ -7,6 +7,9 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
+    may_predict,
+    mlflow_task,
+    predicting_store,
     retrain_queue,
     retraining_due,
     slack_settings,
@@ -49,7 +52,7 @@ def do_stage(process: Process, name: str, due: dict[str, int]) -> dict[str, str 
     """For each target's retraining. Returns the result of those that have ended."""
     from caseward.retraining import stages
 
-    with task_store() as store:
+    with predicting_store(process) if name == "deploy" else task_store() as store:
         stage = getattr(stages, name)
         return {
             each: stage(store, process.with_target(each), due[each]).result
@@ -110,7 +113,7 @@ def retrain_dag(process: Process) -> None:
             do_stage(process, "evaluate", due)
             return due
 
-        @task(multiple_outputs=False)
+        @task(multiple_outputs=False, outlets=[may_predict(process)])
         def deploy(due: Any) -> dict[str, Any]:
             """Fits again with the latest cohort, puts the version live, and scores the open cases.
 
@@ -126,7 +129,10 @@ def retrain_dag(process: Process) -> None:
             with task_store() as store:
                 return send_alerts(store, process, *slack_settings())
 
-        deploy(evaluate(train(select()))) >> send_alerts()
+        deployed = deploy(evaluate(train(select())))
+        deployed >> send_alerts()
+        if process.mlflow:
+            deployed >> mlflow_task(process)
 
     retrain()
 

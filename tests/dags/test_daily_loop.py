@@ -31,6 +31,11 @@ def test_a_deployment_a_held_batch_and_a_failed_task_each_reach_slack(site):
     assert site.run_day("tickets", day(20)) is None
     assert contents(site.url, "tickets") == before
 
+    # Of the two daily runs and the deployment, only the last stored predictions.
+    [asset] = site.client.request("GET", "/assets?name_pattern=caseward_tickets_predictions")["assets"]
+    events = site.client.request("GET", f"/assets/events?asset_id={asset['id']}")["asset_events"]
+    assert [each["extra"] for each in events] == [{"as_of": day(20).isoformat(), "models": {"default": 1}}]
+
     site.run("tickets", "retrain", strategy="non_cumulative", window="100")
     made = query(site.url, "SELECT strategy, cases, reason FROM report_models WHERE process = 'tickets'")
     assert ("non_cumulative", 100, "by hand: admin") in made

@@ -1,3 +1,5 @@
+import socket
+import time
 from contextlib import closing, contextmanager
 
 import pytest
@@ -19,7 +21,20 @@ SETTINGS = {
     "update": {"triggers": {"periodic": {"every": "365d"}}, "window": 100},
 }
 LOG = simulate(45, per_day=12)[["case", "activity", "time", "kind", "amount"]]
-TRAINED = 28
+TRAINED, PATIENCE = 28, 120
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def between(first, last):

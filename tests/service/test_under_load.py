@@ -1,10 +1,8 @@
 """The real program, with senders that try again until they are acknowledged, as a ticket system does."""
 
 import os
-import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from itertools import count
@@ -20,16 +18,9 @@ from caseward.engine.decision import request_by_hand
 from caseward.models.deployments import promote, roll_back
 from tests.builders import day
 from tests.desk import Desk
-from tests.service.conftest import TRAINED, between
+from tests.service.conftest import PATIENCE, TRAINED, between, free_port, wait_until
 
-SENDERS, PATIENCE = 3, 120
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+SENDERS = 3
 
 
 class Load:
@@ -71,8 +62,7 @@ def test_no_acknowledged_event_is_lost_or_doubled(tmp_path):
         desk = Desk(tmp_path / "desk", cluster.url()).configure(features={"case": ["kind"]})
         desk.deliver("history.csv", history := between(-1, TRAINED))
         desk.run(TRAINED)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
 
         def start():
             variables = {"CASEWARD_DATABASE_URL": desk.url, "CASEWARD_PROCESSES": str(desk.folder)}

@@ -28,6 +28,11 @@ class Retention(Settings):
     """Delete model versions that are older than this and no longer needed. Without it, keep all."""
 
 
+class Mlflow(Settings):
+    experiment: str | None = None
+    """The experiment's name. Without it, `caseward/<name>`."""
+
+
 PRESETS = ("@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly", "@once")
 
 
@@ -86,6 +91,8 @@ class Process(Settings):
     """The team, owner, priority and link that are shown with each open case."""
     retention: Retention = Retention()
     """How long predictions and model versions are kept."""
+    mlflow: Mlflow | None = None
+    """Log each version to the server at `MLFLOW_TRACKING_URI`. `true` takes the defaults."""
     scenarios: Path | None = None
     """The scenario file. Without it, `<this file's name>.scenarios.yaml` beside this file, if it exists."""
     scenario_threshold: float = Field(THRESHOLD, ge=1)
@@ -102,6 +109,11 @@ class Process(Settings):
     @classmethod
     def _fits_a_dag_id(cls, name: str) -> str:
         return checked_name(name)
+
+    @field_validator("mlflow", mode="before")
+    @classmethod
+    def _on_or_off(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
 
     @field_validator("schedule")
     @classmethod

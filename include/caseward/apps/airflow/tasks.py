@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import Asset, Context
+from airflow.sdk import Asset, AssetAlias, Context, get_current_context, task
 from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowFailException
 
@@ -31,6 +31,11 @@ def retraining_due(process: Process) -> Asset:
 
 def response_due(process: Process) -> Asset:
     return Asset(f"caseward_{process.name}_response_due", group="caseward")
+
+
+def may_predict(process: Process) -> AssetAlias:
+    """The outlet of a task that uses `predicting_store`. A plain asset would be updated on every success."""
+    return AssetAlias(f"caseward_{process.name}_may_predict", group="caseward")
 
 
 def retrain_queue(process: Process) -> str | None:
@@ -73,6 +78,40 @@ def task_store() -> Iterator["Store"]:
         raise
     except UserError as error:
         raise AirflowFailException(str(error)) from None
+
+
+@contextmanager
+def predicting_store(process: Process) -> Iterator["Store"]:
+    """As `task_store`. If the task stores predictions, the asset `caseward_<name>_predictions` is updated."""
+    from caseward.models.scoring import SCORINGS
+
+    def latest_scorings() -> dict[str, Any]:
+        with store.reading(process.name) as tx:
+            return {name: tx.on(name).first(SCORINGS) for name in process.targets}
+
+    with task_store() as store:
+        before = latest_scorings()
+        yield store
+        new = {name: each for name, each in latest_scorings().items() if each != before[name]}
+    if new:
+        extra: dict[str, Any] = {
+            "as_of": max(each.as_of for each in new.values()).isoformat(),
+            "models": {name: each.version for name, each in new.items()},
+        }
+        asset = Asset(f"caseward_{process.name}_predictions")
+        get_current_context()["outlet_events"][may_predict(process)].add(asset, extra)
+
+
+def mlflow_task(process: Process) -> Any:
+    @task
+    def log_to_mlflow() -> int:
+        """Logs the versions that MLflow lacks. While it fails, all else goes on, and it catches up later."""
+        from caseward.engine.tracking import log_versions
+
+        with task_store() as store:
+            return log_versions(store, process)
+
+    return log_to_mlflow()
 
 
 def run_time(context: Context) -> datetime:
@@ -131,9 +170,11 @@ def report_failure(process: Process, context: Context) -> None:
     from caseward.alerts import unsent
     from caseward.alerts.sending import failed_task, raise_and_send
 
-    task = context["ti"]
+    failed = context["ti"]
     problem = str(context.get("exception") or "Its process was lost or stopped.")
-    alert = failed_task(task.dag_id, task.task_id, task.run_id, task.try_number, problem, datetime.now(UTC))
+    alert = failed_task(
+        failed.dag_id, failed.task_id, failed.run_id, failed.try_number, problem, datetime.now(UTC)
+    )
     if left := raise_and_send(database_url, process, alert, *slack_settings()):
         unsent.keep(airflow_secrets.folder(), process.name, left)
 

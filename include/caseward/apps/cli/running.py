@@ -42,6 +42,7 @@ def run(
     with open_store() as store:
         batches = ingest(store, settings, time)
         day = _run_and_tell(store, settings, time)
+        _track(store, settings)
     for batch in batches:
         if batch.status != "stored":
             note(f"{batch.file} was held: {batch.reason}")
@@ -102,6 +103,7 @@ def retrain(
             done.version if done.version == day.live_versions(store, settings)[settings.target] else None
         )
         tell_slack(store, settings)
+        _track(store, settings)
     (print_json if json else print_facts)({"deployed": deployed, "result": done.result})
 
 
@@ -112,6 +114,15 @@ def _run_and_tell(store: "Store", process: "Process", time: datetime) -> "Day":
         return run_day(store, process, time)
     finally:
         tell_slack(store, process)
+
+
+def _track(store: "Store", process: "Process") -> None:
+    from caseward.engine.tracking import log_versions
+
+    try:
+        log_versions(store, process)
+    except UserError as error:
+        note(f"Warning: {error}")
 
 
 def _run_time(text: str, option: str) -> datetime:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, HTTPException, Security
+from fastapi import APIRouter, FastAPI, HTTPException, Response, Security
 from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from caseward.apps.service.backend import Backend
 from caseward.apps.service.guard import Guard
+from caseward.apps.service.metrics import StoreCollector, Timing
 from caseward.apps.service.refusals import answer_failures
 from caseward.apps.service.schemas import Answer, Events, Question, Refusal
 from caseward.db.connection import Row, Store
@@ -91,9 +93,17 @@ def create_app(backend: Backend, token: str) -> FastAPI:
 
         return backend.with_store(ping)
 
+    registry = CollectorRegistry()
+    registry.register(StoreCollector(backend))
+
+    @app.get("/metrics", include_in_schema=False)
+    def metrics() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
     app.include_router(routes)
     answer_failures(app)
     app.add_middleware(Guard, token=token)
+    app.add_middleware(Timing, registry=registry)
     return app
 
 
