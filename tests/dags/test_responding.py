@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from caseward.alerts.sending import send_alerts
 from caseward.db.connection import Store
 from caseward.engine.day import retrain, run_day
 from caseward.engine.decision import request_by_hand
@@ -30,6 +31,7 @@ class Shop:
                 retrain(store, process, request_by_hand(store, process, str(number), "lee"))
             if found:
                 run_day(store, process, day(FOUND))
+            send_alerts(store, process, None)
         self.client.wait_for_dag(self.respond)
         if found:
             self.client.trigger(self.respond)

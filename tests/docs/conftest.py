@@ -63,12 +63,13 @@ def write_files(folder):
     tickets = simulate(day(0), day(50), change=day(25))
     tickets.to_csv(folder / "tickets.csv", index=False)
     (folder / "log.xes.gz").write_bytes(as_permits(tickets))
-    (folder / "BPIC15_1.xes.gz").write_bytes(as_permits(tickets[tickets["ticket"] <= "SD00460"]))
+    (folder / "BPIC15_1.xes.gz").write_bytes(as_permits(tickets[tickets["updated_at"] < day(35)]))
     steady = tickets[tickets["updated_at"] < day(3)].set_axis(
         ["case", "activity", "time", "workgroup", "product", "service_level", "seriousness_2"], axis=1
     )
     steady.assign(resource="desk").to_csv(folder / "slow.csv", index=False)
     settings = yaml.safe_load((processes / "service_desk.yaml").read_text())
+    settings |= settings.pop("targets")["late"]
     (processes / "tickets.yaml").write_text(
         yaml.safe_dump(settings | {"name": "tickets", "source": {"files": "../../tickets.csv"}})
     )

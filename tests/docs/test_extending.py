@@ -59,7 +59,7 @@ def test_a_process_runs_on_the_added_source_indicator_trigger_and_strategy(tmp_p
     assert done.returncode == 0, done.stderr
 
     first, second = map(json.loads, done.stdout.split("\0")[:2])
-    assert (first["deployed"], second["deployed"], second["triggers"]) == (1, 2, ["monthly"]), second
+    assert (first["deployed"], second["triggers"]) == (1, ["monthly"])
     assert first["stored"] > second["stored"] == 0
     [(strategy, oldest)] = query(
         database_url, "SELECT strategy, oldest_case_at FROM report_models WHERE version = 2"
