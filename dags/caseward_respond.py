@@ -5,6 +5,7 @@ from inspect import getdoc
 from typing import Any
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import Context, dag, task
 from airflow.sdk.exceptions import AirflowSkipException
 
@@ -100,13 +101,33 @@ def respond_dag(process: Process) -> None:
             then starts this one again. It is one transaction: after a failure the old model is still live.
             """
             from caseward.scenarios.responses import actions
+            from caseward.scenarios.responses.handing_over import dag_to_start, facts_of
 
+            done = {}
             with predicting_store(process) as store:
-                done = {each.target: actions.carry_out(store, each) for each in process.each_target()}
-            shown = ("id", "state", "result", "retraining_id")
-            return {
-                target: {name: getattr(each, name) for name in shown} for target, each in done.items() if each
-            }
+                for target in process.each_target():
+                    if each := actions.carry_out(store, target, in_airflow=True):
+                        shown = {
+                            name: getattr(each, name) for name in ("id", "state", "result", "retraining_id")
+                        }
+                        done[target.target] = shown | {
+                            "dag": dag_to_start(target, each),
+                            "conf": facts_of(target, each),
+                        }
+            return done
+
+        @task
+        def dags_to_start(response: Any) -> list[dict[str, Any]]:
+            """Lists the runs that the responses ask for. A run's id is its response's, so it starts once."""
+            return [
+                {
+                    "trigger_dag_id": each["dag"],
+                    "trigger_run_id": f"caseward_response_{each['id']}",
+                    "conf": each["conf"],
+                }
+                for each in response.values()
+                if each["dag"]
+            ]
 
         @task(outlets=[retraining_due(process)])
         def start_retraining(response: Any) -> None:
@@ -127,6 +148,13 @@ def respond_dag(process: Process) -> None:
         ResponseApproval(process=process, task_id="ask_for_approval", doc_md=runbook) >> response
         start_retraining(response)
         response >> send_alerts()
+        scenarios = [scenario for target in process.each_target() for scenario in target.described]
+        if any(each.response and each.response.dag for each in scenarios):
+            TriggerDagRunOperator.partial(
+                task_id="start_dag",
+                skip_when_already_exists=True,
+                doc_md="Starts the scenario's own DAG. If it fails, see that this DAG exists, and clear it.",
+            ).expand_kwargs(dags_to_start(response))
 
     respond()
 

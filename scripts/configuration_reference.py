@@ -24,11 +24,14 @@ and of [`columns`](sources.md).
 |---|---|
 | `CASEWARD_HOME` | `.caseward` in the working directory. It holds the embedded database and the demo's \
 Airflow. |
+| `CASEWARD_API_TOKEN` | None: the [scoring service](service.md) does not start. |
 | `CASEWARD_BASE_URL` | Airflow's `[api] base_url`. Links in Slack begin with it. |
 | `CASEWARD_DATABASE_URL` | The embedded PostgreSQL, started on first use. |
 | `CASEWARD_PROCESSES` | `include/processes` |
 | `CASEWARD_RETRAIN_QUEUE` | Airflow's default queue. `update.queue` overrules it. |
 | `CASEWARD_SLACK_WEBHOOK_URL` | None: alerts are stored and shown, not sent. |
+| `CASEWARD_SLACK_BOT_TOKEN`, `CASEWARD_WEBHOOK_URL`, `CASEWARD_WEBHOOK_SECRET` | None. See \
+[Alerts](alerts.md). |
 
 Under Airflow, the connections `caseward_db` and `caseward_slack` take the place of the two URLs when they \
 exist. The Slack connection has the whole URL as its password.

@@ -1,4 +1,6 @@
+import importlib
 import os
+import sys
 import uuid
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -86,3 +88,23 @@ def caseward(desk, monkeypatch, capsys):
     monkeypatch.setenv("CASEWARD_SLACK_WEBHOOK_URL", desk.webhook_url)
     desk.configure(**LEARNING)
     return CommandLine("tickets", monkeypatch, capsys)
+
+
+@pytest.fixture
+def own_code(monkeypatch):
+    """Writes a module of the team's. The next test knows nothing of it."""
+    monkeypatch.setattr("caseward.user_code._folders", set())
+    monkeypatch.setattr("caseward.user_code._named", set())
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    names = set()
+
+    def write(folder, name, source):
+        (folder / f"{name}.py").write_text(source)
+        names.add(name)
+        sys.modules.pop(name, None)
+        importlib.invalidate_caches()
+
+    yield write
+    for name in names:
+        sys.modules.pop(name, None)

@@ -9,17 +9,32 @@ if TYPE_CHECKING:
     from caseward.api.predictor import Predictor, fit
     from caseward.api.store import StoredProcess, connect
     from caseward.api.studies import BacktestResult, find_change_points, run_backtest
+    from caseward.cases.history import History
     from caseward.errors import UserError
+    from caseward.models.strategies import Pool, Strategy, Wait
+    from caseward.monitoring.situation import Situation
+    from caseward.monitoring.verdict import Verdict
     from caseward.process import Process
     from caseward.scenarios.identification import identify
+    from caseward.targets.binary import BinaryIndicator, Standing
+    from caseward.targets.protocol import Indicator
 
 __all__ = [
     "BacktestResult",
+    "BinaryIndicator",
+    "History",
+    "Indicator",
+    "Pool",
     "Predictor",
     "PrefixEncoder",
     "Process",
+    "Situation",
+    "Standing",
     "StoredProcess",
+    "Strategy",
     "UserError",
+    "Verdict",
+    "Wait",
     "connect",
     "find_change_points",
     "fit",
@@ -38,6 +53,13 @@ _NAMES_BY_MODULE = {
     "errors": ("UserError",),
     "process": ("Process",),
     "scenarios.identification": ("identify",),
+    # What the team's own code builds on.
+    "cases.history": ("History",),
+    "models.strategies": ("Pool", "Strategy", "Wait"),
+    "monitoring.situation": ("Situation",),
+    "monitoring.verdict": ("Verdict",),
+    "targets.binary": ("BinaryIndicator", "Standing"),
+    "targets.protocol": ("Indicator",),
 }
 
 

@@ -32,7 +32,9 @@ def test_a_deployment_a_held_batch_and_a_failed_task_each_reach_slack(site):
     assert contents(site.url, "tickets") == before
 
     # Of the two daily runs and the deployment, only the last stored predictions.
-    [asset] = site.client.request("GET", "/assets?name_pattern=caseward_tickets_predictions")["assets"]
+    [asset] = site.client.request(
+        "GET", "/assets?name_pattern=caseward_tickets_predictions&only_active=false"
+    )["assets"]
     events = site.client.request("GET", f"/assets/events?asset_id={asset['id']}")["asset_events"]
     assert [each["extra"] for each in events] == [{"as_of": day(20).isoformat(), "models": {"default": 1}}]
 

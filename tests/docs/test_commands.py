@@ -21,6 +21,7 @@ NOT_RUN = {
     r"(git pull && |\(umask 077; )?docker compose": "It needs Docker; test_celery.py runs the services.",
     "airflow celery worker": "tests/deployment/test_celery.py",
     "pip install|uv build": "tests/deployment/test_installing.py",
+    "mkdir -p dags ": "tests/deployment/test_own_model.py",
     "make docs": "tests/docs/test_reference.py",
     "make (install|test|quick|lint)|pytest tests/": "It is what runs these tests.",
     "make lock": "It rewrites the checkout from the package index.",
@@ -143,7 +144,11 @@ def test_a_command_in_a_sentence_or_table_runs(reader, command):
 
 @each_page
 def test_no_python_example_is_left_out(page):
-    elsewhere = {"extending.md": "test_extending.py", "deployment.md": "the test of its DAG file"}
+    elsewhere = {
+        "extending.md": "test_extending.py",
+        "deployment.md": "the test of its DAG file",
+        "own-model.md": "tests/deployment/test_own_model.py",
+    }
     assert bool(blocks(page, "python")) == (page.name in PYTHON | elsewhere)
 
 

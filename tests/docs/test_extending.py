@@ -1,70 +1,59 @@
-"""The architecture page's examples, added to a copy of the package as the page says."""
+"""The examples of the team's own code, in a module beside the process file."""
 
-import json
-import os
-import re
-import shutil
-import subprocess
 import sys
 
 import pytest
 import yaml
 
-from tests.builders import day, settings_with
-from tests.desk import query, tickets
+from caseward.scenarios.responses.actions import carry_out
+from caseward.scenarios.responses.store import find_responses
+from tests.builders import day
+from tests.desk import tickets
 from tests.docs.manual import ROOT, blocks
+from tests.shop import BEGINS, FOUND, describe, open_shop, shop_log, shop_scenarios
 
 PAGE = ROOT / "docs/extending.md"
-TWO_RUNS = """
-from caseward.apps.cli.app import app
-for time in ("2024-01-25", "2024-02-05"):
-    app(["run", "tickets.yaml", "--as-of", time, "--json"], standalone_mode=False)
-    print("\\0")
-"""
+PROCESS, CALL, START_DAG = map(yaml.safe_load, blocks(PAGE, "yaml"))
 
 
-def apply(diff, package):
-    for name, changes in re.findall(r"^--- (.+)\n((?:(?!--- ).*\n)+)", diff, re.M):
-        source = (package / name).read_text()
-        for hunk in changes.split("@@\n"):
-            lines = hunk.splitlines(keepends=True)
-            old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
-            assert source.count(old) == 1, f"{name} no longer has: {old}"
-            source = source.replace(old, new)
-        (package / name).write_text(source)
+@pytest.fixture(autouse=True)
+def module(desk, own_code):
+    own_code(desk.folder, "desk", "\n".join(blocks(PAGE, "python")))
 
 
-@pytest.mark.slow
-def test_a_process_runs_on_the_added_source_indicator_trigger_and_strategy(tmp_path, database_url):
-    package = shutil.copytree(ROOT / "include/caseward", tmp_path / "caseward")
-    for code in blocks(PAGE, "python"):
-        (package / re.match(r"# (\S+\.py)\n", code)[1]).write_text(code)
-    for diff in blocks(PAGE, "diff"):
-        apply(diff, package)
-    [example] = map(yaml.safe_load, blocks(PAGE, "yaml"))
-    (tmp_path / "tickets.yaml").write_text(yaml.safe_dump(settings_with(**example)))
-
+def test_a_process_runs_on_its_own_source_indicator_trigger_and_strategy(desk, monkeypatch):
+    monkeypatch.chdir(desk.folder)
     log = tickets(days=36, per_day=20)
     extra = (log["activity"] == "Working") * log["kind"].map({"easy": 2, "hard": 3})  # five events, or six
-    log.loc[log.index.repeat(1 + extra)].to_csv(tmp_path / "log.csv", index=False)
-    (program := tmp_path / "export-events").write_text("#!/bin/sh\ncat log.csv\n")
-    program.chmod(0o755)
+    log = log.loc[log.index.repeat(1 + extra)]
+    desk.configure(**PROCESS, features={"case": ["kind"]})
+    assert "desk" not in sys.modules
+    days = []
+    for on in (24, 35):
+        log[log["time"] <= day(on)].to_csv("export.csv", index=False)
+        days.append(desk.run(on))
 
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("CASEWARD_")}
-    variables |= {"CASEWARD_DATABASE_URL": database_url, "PYTHONPATH": str(tmp_path)}
-    variables["PATH"] += f"{os.pathsep}{tmp_path}"
-    done = subprocess.run(
-        [sys.executable, "-c", TWO_RUNS], cwd=tmp_path, env=variables, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-
-    first, second = map(json.loads, done.stdout.split("\0")[:2])
-    assert (first["deployed"], second["triggers"]) == (1, ["monthly"])
-    assert first["stored"] > second["stored"] == 0
-    [(strategy, oldest)] = query(
-        database_url, "SELECT strategy, oldest_case_at FROM report_models WHERE version = 2"
-    )
-    assert strategy == "newer_half" and oldest > day(10)
-    outcomes = dict(query(database_url, "SELECT case_id, outcome FROM report_cases WHERE events > 3"))
+    assert [(each.deployed, each.triggers) for each in days] == [(1, ["first_model"]), (2, ["desk:monthly"])]
+    assert desk.batches[0].rows < desk.status["events"] == (log["time"] <= day(35)).sum()
+    [(strategy, oldest)] = desk.query("SELECT strategy, oldest_case_at FROM report_models WHERE version = 2")
+    assert strategy == "desk:NewerHalf" and oldest > day(10)
+    outcomes = dict(desk.query("SELECT case_id, outcome FROM report_cases WHERE events > 3"))
     assert {case for case in outcomes if outcomes[case]} <= set(log["case"][log["kind"] == "hard"])
     assert {True, False} <= set(outcomes.values())
+
+
+def test_a_response_calls_a_function_or_waits_for_airflow(desk):
+    def again(**response):
+        describe(desk, shop_scenarios(**response))
+        desk.query("UPDATE responses SET state = 'approved', action = %s", response["action"])
+        done = carry_out(desk.store, desk.process)
+        return done.state, done.result
+
+    open_shop(
+        desk, shop_log(competitor=[(BEGINS, 80)]), shop_scenarios(**CALL["response"] | {"mode": "auto"})
+    )
+    assert "asked the shop to look into competitor_campaign" in desk.run(FOUND).response
+    assert desk.read(find_responses)[0].state == "done"
+    state, result = again(action="call", function="desk:monthly")
+    assert state == "cancelled" and result.startswith("desk:monthly failed with AttributeError in ")
+    assert again(**START_DAG["response"]) == ("approved", "it waits for the next daily run in Airflow")

@@ -62,8 +62,6 @@ def test_make_targets_and_scripts_exist_with_their_options(page):
 
 @each_page
 def test_settings_in_examples_are_accepted(page):
-    if blocks(page, "diff"):
-        return  # They need the page's changes to the source, with which test_extending.py runs them.
     for example in filter(None, map(yaml.safe_load, blocks(page, "yaml"))):
         if isinstance(example, list):
             assert SCENARIOS.validate_python(example)

@@ -3,11 +3,11 @@
 from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from caseward.errors import UserError
+from caseward.log.frames import as_file
 from caseward.log.reading import XES_COLUMNS, read_events
 from caseward.process import Process, find_process
 
@@ -28,11 +28,7 @@ def read_log(log: str | PathLike[str] | pd.DataFrame, process: Process | None = 
     """
     if not isinstance(log, pd.DataFrame):
         return _read(Path(log), process)
-    # As a file, a frame takes the very path that a delivery does.
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "frame.parquet")
-        mixed = {name: "str" for name, kind in log.dtypes.items() if pd.api.types.is_object_dtype(kind)}
-        log.astype(mixed).rename(columns=str).to_parquet(path, index=False)
+    with as_file(log) as path:
         try:
             return _read(path, process)
         except UserError as error:

@@ -27,7 +27,7 @@ from caseward.models.metrics import losses, metrics
 from caseward.models.model import Member, Model
 from caseward.models.registry import LINES, VERSIONS, Line
 from caseward.models.scoring import SCORINGS, read_predictions
-from caseward.models.strategies import STRATEGIES
+from caseward.models.strategies import by_cost
 from caseward.monitoring.situation import LATEST_CASES
 from caseward.monitoring.store import CHECKS, INCIDENTS
 from caseward.process import Process
@@ -190,7 +190,7 @@ def recommend_update(
     days: Days, process: Process, groups: Mapping[str, Mapping[str, Process]]
 ) -> dict[str, Any]:
     """The cheapest strategy within noise of the best. Window and triggers change only for a clear gain."""
-    costs = {name: -days.losses_by_run(name) for name in STRATEGIES if name in groups["strategies"]}
+    costs = {name: -days.losses_by_run(name) for name in by_cost(groups["strategies"])}
     close = within_noise(pd.DataFrame(costs))
     update = {"strategy": close[0]}
     reasons = [f"{', '.join(close)} did best; {close[0]} is the cheapest of those."]

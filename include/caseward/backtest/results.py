@@ -11,7 +11,7 @@ import pandas as pd
 
 from caseward.backtest.protocol import Backtest, Round, mean_scores, scores_by_interval
 from caseward.models.metrics import HEADLINE, LOWER_IS_BETTER
-from caseward.models.strategies import STRATEGIES
+from caseward.models.strategies import by_cost
 from caseward.process.spans import format_span
 
 NEGLIGIBLE = 0.005
@@ -48,8 +48,7 @@ def recommend(backtest: Backtest, rounds: Sequence[Round]) -> Recommendation | N
     measure = HEADLINE[backtest.indicator.task]
     by_strategy = {
         name: scores_by_interval(rounds, name, undecided=True).get(measure)
-        for name in STRATEGIES
-        if name in backtest.tracks
+        for name in by_cost(backtest.tracks)
     }
     if any(scores is None for scores in by_strategy.values()):
         return None

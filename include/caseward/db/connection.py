@@ -66,6 +66,7 @@ class Transaction:
     cache: dict[Any, Any] = field(default_factory=dict)
     """For what the targets can share."""
     keeps_reasons = True
+    is_backtest = False
 
     def on(self, target: str | None) -> Self:
         return replace(self, target_name=target)

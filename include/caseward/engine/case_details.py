@@ -22,7 +22,7 @@ LONGEST_VALUE, ENOUGH_CASES = 200, 20
 
 
 def update_details(tx: Transaction, process: Process) -> None:
-    if not tx.keeps_reasons:  # Nobody reads these in a backtest either.
+    if tx.is_backtest:
         return
     tx.delete(DETAILS)
     settings, in_frame = process.case_details, process.columns.in_frame

@@ -45,6 +45,7 @@ class MemoryTransaction(Transaction):
     frames: dict[tuple, pd.DataFrame] = field(default_factory=dict)
     ids: Iterator[int] = field(default_factory=partial(count, 1))
     keeps_reasons = False
+    is_backtest = True
 
     def find(self, table: Records[T], limit: int | None = None, **where: Any) -> list[T]:
         found = reversed(self.records[self._place(table)].values())

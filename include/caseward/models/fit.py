@@ -20,8 +20,9 @@ from caseward.models.examples import examples_of
 from caseward.models.features.bucketings import BUCKETINGS, Buckets
 from caseward.models.features.encoder import Encoder
 from caseward.models.features.feature import Feature
+from caseward.models.features.functions import faults_on
 from caseward.models.features.vocabulary import candidate_features
-from caseward.models.learners import LEARNERS, STORED
+from caseward.models.learners import LEARNERS, STORED, estimator
 from caseward.models.learners.protocol import Constant, Learned, Target
 from caseward.models.screening import most_telling
 from caseward.process import Process
@@ -157,6 +158,8 @@ def fit_cases(
         features = most_telling(candidates, encoder, Target(task, labels, max(len(names), 1)), width)
     matrix = encoder.matrix(features)
     del encoder  # it holds a second copy of the matrix
+    for fault in faults_on(history).values():
+        raise fault
     buckets = BUCKETINGS["zero" if keep else process.features.bucketing](
         features, matrix, process.features.buckets
     )
@@ -171,7 +174,9 @@ def fit_cases(
 
 def _learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Learned:
     if np.ptp(target.values) > 0:
-        return LEARNERS[settings.learner](matrix, target, settings)
+        return (estimator.learn if settings.estimator else LEARNERS[settings.learner])(
+            matrix, target, settings
+        )
     only = target.values[0]
     outputs = np.arange(target.outputs) == only if target.task == "multiclass" else [only]
     return Constant([float(output) for output in outputs], matrix.shape[1])

@@ -91,7 +91,9 @@ class Model:
             for index in np.flatnonzero(parts):
                 feature = fit.features[index]
                 own = "time" if feature.kind == "clock" or feature.value.startswith("time") else "activity"
-                total[fit.columns[feature.column or own]] += parts[index]
+                total[
+                    feature.value if feature.kind == "function" else fit.columns[feature.column or own]
+                ] += parts[index]
         return {column: float(part / total.total()) for column, part in total.most_common()}
 
     def calibrated(self, process: Process, history: History, heldout_cases: np.ndarray) -> "Model":

@@ -74,6 +74,8 @@ def _phrase(topic: Feature, name: str) -> Callable[[float], str]:
     value = topic.value[:LONGEST_VALUE]
     if topic.kind == "clock":
         return CLOCK[value]
+    if topic.kind == "function":
+        return _phrase(Feature("indicator", value=topic.value.partition(":")[2]), name)
     if topic.kind == "count":
         return lambda n: f"{name} was {value} {_times(n)}" if n else f"{name} was never {value}"
     subject = value.replace("_", " ") if topic.kind == "indicator" else f"{STATISTICS[topic.kind]} {name}"

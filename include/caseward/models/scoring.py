@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from pydantic_core import to_json
 
+from caseward.alerts import outbox
+from caseward.alerts.alert import Alert
 from caseward.alerts.digest import raise_digest
 from caseward.cases.store import case_ids_where
 from caseward.days import time_of
@@ -17,6 +19,7 @@ from caseward.db.frames import TEXT
 from caseward.db.tables import Frames, Records
 from caseward.models import registry
 from caseward.models.features import model_attributes
+from caseward.models.features.functions import faults_on
 from caseward.models.histories import in_pages, indexes_of
 from caseward.models.model import Model
 from caseward.models.serving import fingerprint_of, serving_model
@@ -67,6 +70,11 @@ def score_cases(tx: Transaction, *targets: Process) -> dict[str, int]:
             }
             made = made.assign(scoring_id=scoring.id, position=history.lengths[cases] - 1, **named | as_json)
             tx.on(target.target).append(PREDICTIONS, made)
+        for path, fault in faults_on(history).items():
+            key, title = f"code {path} {tx.clock:%G-%V}", f"{path} failed, and cases were scored without it"
+            outbox.raise_alert(
+                tx.on(None), Alert(key, tx.clock, "model", "critical", title, [fault.discreet])
+            )
     for target in targets:
         if target.alerts.digest and target.target in [each.target for each in target.digested]:
             raise_digest(tx.on(target.target), target, indicator_for(target).describe())

@@ -1,11 +1,12 @@
 """Which cases a retraining learns from (Márquez-Chamorro et al., 2022)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from caseward import user_code
 from caseward.process.spans import format_span
 from caseward.process.update import Update
 
@@ -150,5 +151,10 @@ STRATEGIES: dict[str, Strategy] = {
 }
 
 
+def by_cost(names: Collection[str]) -> list[str]:
+    """The team's own come last."""
+    return [name for name in dict.fromkeys([*STRATEGIES, *names]) if name in names]
+
+
 def strategy_named(name: str) -> Strategy:
-    return STRATEGIES[name]
+    return STRATEGIES.get(name) or user_code.instance_of(Strategy, name)

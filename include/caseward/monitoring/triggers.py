@@ -5,10 +5,12 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from caseward import user_code
 from caseward.monitoring.accuracy.trigger import check_accuracy
 from caseward.monitoring.drift.trigger import check_drift
 from caseward.monitoring.situation import Situation
 from caseward.monitoring.verdict import Verdict
+from caseward.process.code import Code
 from caseward.process.monitoring import Periodic, Triggers
 from caseward.process.spans import format_span
 
@@ -23,6 +25,14 @@ def check_periodic(settings: Periodic, situation: Situation) -> Verdict:
     return Verdict("periodic", "fired" if since >= settings.every else "quiet", summary, {"days": days})
 
 
+def check_custom(code: Code, situation: Situation) -> Verdict:
+    with user_code.blamed_on(code.use):
+        verdict = user_code.load(code.use)(code.parameters, situation)
+        if not isinstance(verdict, Verdict):
+            raise TypeError(f"it returned {type(verdict).__name__}, and not a caseward.Verdict")
+    return replace(verdict, trigger=code.use, finding=None)
+
+
 Trigger = Callable[[Any, Situation], Verdict]
 """Takes its own block of settings, and the situation."""
 
@@ -30,7 +40,9 @@ TRIGGERS: dict[str, Trigger] = {"periodic": check_periodic, "accuracy": check_ac
 
 
 def check_all(triggers: Triggers, situation: Situation) -> list[Verdict]:
-    verdicts = (TRIGGERS[name](settings, situation) for name, settings in triggers.listed.items())
+    verdicts = (
+        TRIGGERS.get(name, check_custom)(settings, situation) for name, settings in triggers.listed.items()
+    )
     return [_until_caught_up(verdict, situation) for verdict in verdicts]
 
 

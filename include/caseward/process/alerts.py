@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from caseward.process.settings import Settings
 
-CHANNEL = r"^#?[\w.-]{1,80}$"
+CHANNEL = r"^#?[^ /:<>#]+$"
 MENTION = re.compile(r"here|channel|[UWS][A-Z0-9]{8,20}")
 
 
@@ -69,7 +69,7 @@ class Digest(Channel):
 
 
 class Webhook(Settings):
-    connection: str | None = Field(None, pattern=r"^[\w.-]{1,200}$")
+    connection: str | None = Field(None, pattern=r"^[A-Za-z0-9_.-]+$")
     """Its host is the URL, and its password the secret. Without it: `CASEWARD_WEBHOOK_URL` and `_SECRET`."""
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from caseward import environment
+from caseward import environment, user_code
 from caseward.errors import UserError
 from caseward.process.process import Process
 from caseward.process.scenarios import SCENARIOS
@@ -17,7 +17,12 @@ SHAPE = TypeAdapter(Process)
 
 
 def load_process(path: Path) -> Process:
-    process = read_settings(path, SHAPE)
+    process = _with_scenarios(read_settings(path, SHAPE), path)
+    user_code.declare(process.folder, process.import_paths)
+    return process
+
+
+def _with_scenarios(process: Process, path: Path) -> Process:
     if process.scenarios:
         return process.with_scenarios_from(process.folder / process.scenarios)
     beside = (path.with_name(f"{path.stem}.scenarios.{ending}") for ending in ("yaml", "yml"))

@@ -1,9 +1,10 @@
 """What a model may know about a case, and how it is learned."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue, model_validator
 
+from caseward.process.code import ImportPath
 from caseward.process.settings import Settings
 
 
@@ -12,6 +13,8 @@ class Features(Settings):
     """Columns whose value at the case's first event is used."""
     event: tuple[str, ...] = ()
     """Columns that are followed along the case."""
+    functions: tuple[ImportPath, ...] = ()
+    """Your own features, such as `my_module:handovers`. Each is called with a case's past and the time."""
     encoding: Literal["aggregation", "last_state", "index"] = "aggregation"
     """How a case's events so far become one row."""
     positions: int = Field(20, ge=1, le=100)
@@ -34,6 +37,12 @@ class Costs(Settings):
 class ModelSettings(Settings):
     learner: Literal["boosting", "random_forest", "naive_bayes"] = "boosting"
     """The learning algorithm."""
+    estimator: ImportPath | None = None
+    """In place of `learner`: a scikit-learn class or pipeline, or a function that makes one."""
+    parameters: dict[str, JsonValue] = {}  # noqa: RUF012
+    """The keyword arguments of `estimator`."""
+    trusted: tuple[ImportPath, ...] = ()
+    """Further types and functions that a stored `estimator` may hold."""
     trees: int | None = Field(None, ge=1, le=5000)
     """The number of trees. Without it: from 30 for a small training set to 90 for a large one."""
     leaves: int | None = Field(None, ge=2, le=4096)
@@ -54,3 +63,11 @@ class ModelSettings(Settings):
     """Sets the threshold of a yes/no prediction. Without it, the threshold gives the best F1."""
     coverage: float = Field(0.8, gt=0, lt=1)
     """The share of true values that a number's interval is to hold."""
+
+    @model_validator(mode="after")
+    def _one_way_to_learn(self) -> Self:
+        if self.estimator and self.learner != "boosting":
+            raise ValueError("give either 'learner' or 'estimator'")
+        if self.parameters and not self.estimator:
+            raise ValueError("'parameters' are those of an 'estimator'; name one, or remove them")
+        return self

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from caseward.process.code import Code
 from caseward.process.settings import Settings
 from caseward.process.spans import Span
 
@@ -52,6 +53,8 @@ class Triggers(Settings):
     """Retrain when the predictions that were made turn out worse."""
     drift: Drift | None = None
     """Retrain when features, control flow or predictions move away from the training cases."""
+    custom: tuple[Code, ...] = ()
+    """Your own triggers. Each goes by its import path."""
     combine: Literal["any", "all"] = "any"
     """Whether one of the listed triggers is enough for a retraining, or all must fire at once."""
 
@@ -61,12 +64,13 @@ class Triggers(Settings):
         if not isinstance(given, dict):
             return given
         # YAML reads a bare `periodic:` as null, which must not switch the trigger off.
-        listed = [name for name in NAMES if name in given] or NAMES
+        listed = [name for name in NAMES if name in given] or (() if given.get("custom") else NAMES)
         return given | {name: {} for name in listed if given.get(name) is None}
 
     @property
     def listed(self) -> dict[str, Settings]:
-        return {name: block for name in NAMES if (block := getattr(self, name))}
+        built_in = {name: block for name in NAMES if (block := getattr(self, name))}
+        return built_in | {code.use: code for code in self.custom}
 
 
 class Monitoring(Settings):

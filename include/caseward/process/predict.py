@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from caseward.process.automaton import automaton_of
+from caseward.process.code import Code
 from caseward.process.duration import Duration
 from caseward.process.settings import Settings
 from caseward.process.spans import Span
@@ -46,6 +47,8 @@ class Predict(Settings):
     """How many days until the case ends?"""
     next_activity: NextActivity | None = None
     """Which activity comes next?"""
+    custom: Code | None = None
+    """Your own indicator."""
     aggregate: Aggregate = Aggregate()
     """How cases add up: the share with a yes or, for `remaining_time`, the mean duration."""
 

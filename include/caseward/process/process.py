@@ -187,6 +187,21 @@ class Process(Settings):
         others = {name.casefold() for name in self.targets if name != self.target} - {self.name.casefold()}
         return tuple(each for each in self._described if (each.model.name or "").casefold() not in others)
 
+    @property
+    def import_paths(self) -> list[str]:
+        """All of the team's own code that it names."""
+        codes = [self.source.custom, *(each.response.function for each in self._described if each.response)]
+        paths: list[str | None] = []
+        for each in self.each_target():
+            codes += [each.predict.custom, *each.update.triggers.custom]
+            paths += [
+                *each.features.functions,
+                each.model.estimator,
+                *each.model.trusted,
+                each.update.strategy,
+            ]
+        return [path for path in (*paths, *(code.use for code in codes if code)) if path and ":" in path]
+
     def with_scenarios_from(self, path: Path) -> "Process":
         process = self.model_copy()
         process._described = load_scenarios(path)

@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from caseward.process.code import Code
 from caseward.process.estimates import Estimate, Text, listed
 from caseward.process.settings import Settings
 from caseward.process.spans import Span
@@ -67,7 +68,7 @@ class Understanding(Settings):
 
 
 class Response(Settings):
-    action: Literal["none", "retrain", "reactivate", "fallback"]
+    action: Literal["none", "retrain", "reactivate", "fallback", "call", "start_dag"]
     """`none` declares the event harmless; `fallback` uses a simpler model for a while."""
     mode: Literal["notify", "ask", "auto"] = "ask"
     """Only tell, wait for approval, or act at once."""
@@ -75,12 +76,19 @@ class Response(Settings):
     """For `reactivate`: the version. Without it, the one trained for a confirmed occurrence."""
     duration: Span | None = None
     """For `fallback`: how long. Without it, the scenario's duration, or else 7 days."""
+    function: Code | None = None
+    """For `call`: your own function."""
+    dag: str | None = Field(None, pattern=r"^[A-Za-z0-9_.-]+$")
+    """For `start_dag`: the DAG's id."""
     timeout: Span = timedelta(days=1)
     """For `ask`: how long an approval may take. After that nothing is done."""
 
     @model_validator(mode="after")
     def _fits_the_action(self) -> Self:
-        for key, action in (("version", "reactivate"), ("duration", "fallback")):
+        needed = {"function": "call", "dag": "start_dag"}
+        for key, action in ({"version": "reactivate", "duration": "fallback"} | needed).items():
+            if key in needed and self.action == action and not getattr(self, key):
+                raise ValueError(f"the action '{action}' needs '{key}'; add it")
             if getattr(self, key) and self.action != action:
                 raise ValueError(f"'{key}' belongs to the action '{action}'; remove it or change the action")
         return self

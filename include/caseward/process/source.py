@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from caseward.process.code import Code
 from caseward.process.settings import Settings
 from caseward.process.spans import Span
 
@@ -36,6 +37,8 @@ class Source(Settings):
     """A glob pattern, relative to the process file. Files are read and left where they are."""
     sql: SqlSource | None = None
     """A table or a query in a database, in place of `files`."""
+    custom: Code | None = None
+    """Your own function that fetches rows, in place of `files`."""
     hold_above: float = Field(0.5, ge=0, le=1)
     """A batch with a larger share of bad rows than this is held whole."""
 
@@ -43,8 +46,10 @@ class Source(Settings):
     def _one_kind(self) -> Self:
         if self.sql and self.files != Source.model_fields["files"].default:
             raise ValueError("give either 'files' or 'sql'; `caseward deliver` adds a file to any source")
+        if self.custom and (self.sql or self.files != Source.model_fields["files"].default):
+            raise ValueError("'custom' takes the place of 'files' and 'sql'; keep one")
         return self
 
     @property
     def kind(self) -> str:
-        return "sql" if self.sql else "files"
+        return "custom" if self.custom else "sql" if self.sql else "files"

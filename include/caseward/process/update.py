@@ -1,15 +1,26 @@
 """How the model is kept up to date."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema, WrapValidator
 
+from caseward.process.code import IMPORT_PATH, is_import_path
 from caseward.process.monitoring import Triggers
 from caseward.process.settings import Settings
 from caseward.process.spans import PATTERN, Span, format_span, parse_span
 
 StrategyName = Literal["baseline", "cumulative", "non_cumulative", "ensemble", "sampling", "drift"]
+
+
+NameOrPath = Annotated[
+    StrategyName,
+    WrapValidator(lambda given, as_name: given if is_import_path(given) else as_name(given)),
+    PlainSerializer(str),
+    WithJsonSchema(
+        {"anyOf": [{"enum": list(get_args(StrategyName))}, {"type": "string", "pattern": IMPORT_PATH}]}
+    ),
+]
 
 
 def parse_window(given: object) -> int | timedelta:
@@ -33,8 +44,8 @@ Window = Annotated[
 
 
 class Update(Settings):
-    strategy: StrategyName = "ensemble"
-    """Which cases a retraining learns from."""
+    strategy: NameOrPath = "ensemble"
+    """Which cases a retraining learns from. It may be an import path, such as `my_module:MyStrategy`."""
     window: Window = 3000
     """A number of cases, or a span such as `180d`."""
     min_cases: int = Field(50, ge=2)

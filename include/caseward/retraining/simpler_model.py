@@ -20,7 +20,7 @@ from caseward.models.strategies import Wait
 from caseward.monitoring.accuracy.keeping import trial_of
 from caseward.process import Process
 
-SMALL = {"trees": 30, "leaves": 8, "learning_rate": None}
+SMALL = {"trees": 30, "leaves": 8, "learning_rate": None, "estimator": None}
 
 
 def smaller(process: Process) -> Process:

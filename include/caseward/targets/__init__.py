@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
+from caseward import user_code
 from caseward.cases.history import History
 from caseward.process import Process
 from caseward.targets.by_events import ActivityIndicator, AttributeIndicator, RuleIndicator
@@ -22,6 +23,8 @@ INDICATORS: dict[str, Callable[..., Indicator]] = {
 
 
 def indicator_for(process: Process) -> Indicator:
+    if code := process.predict.custom:
+        return user_code.instance_of(Indicator, code.use, code.parameters, process)
     kind = process.predict.kind
     return INDICATORS[kind](getattr(process.predict, kind), process)
 

@@ -16,6 +16,7 @@ from caseward.alerts.webhooks import DefaultWebhook, endpoint_in
 from caseward.apps.airflow import secrets as airflow_secrets
 from caseward.errors import Unreachable, UserError
 from caseward.process import Process, load_folder
+from caseward.user_code import UserCodeError
 
 if TYPE_CHECKING:
     from caseward.db.connection import Store
@@ -76,6 +77,8 @@ def task_store() -> Iterator["Store"]:
             yield store
     except Unreachable:
         raise
+    except UserCodeError as error:  # The log gets the team's traceback, and Slack only where it happened.
+        raise AirflowFailException(error.discreet) from error
     except UserError as error:
         raise AirflowFailException(str(error)) from None
 

@@ -183,12 +183,13 @@ def _by_protocol(
 
 
 def _strategies(asked: list[str] | None) -> list[str]:
+    from caseward.process.code import is_import_path
     from caseward.process.settings import nearest
     from caseward.process.update import StrategyName
 
     known = get_args(StrategyName)
     for name in asked or ():
-        if name not in known:
+        if name not in known and not is_import_path(name):
             raise UserError(f"--strategy: '{name}' is not a strategy; {nearest(name, known)}")
     return list(dict.fromkeys(asked or known))
 

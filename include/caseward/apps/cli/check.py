@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from caseward import user_code
 from caseward.apps.cli.common import process_named
 from caseward.apps.cli.options import JsonOption, LogArgument, ProcessArgument
 from caseward.apps.cli.output import note, print_facts, print_json, print_table, shown
@@ -29,6 +30,8 @@ def check(
     from caseward.targets import indicator_for
 
     settings = process_named(process)
+    for path in settings.import_paths:
+        user_code.load(path)
     if export and export.exists() and log.exists() and export.samefile(log):
         raise UserError(f"--export: {export} is the log itself; name another file")
     required = list(settings.monitoring.subgroups)

@@ -10,6 +10,7 @@ from caseward.cases.history import History, Prefixes, timestamps
 from caseward.models.features import feature_attributes
 from caseward.models.features.column import Column, as_known, rows_between
 from caseward.models.features.feature import LATEST, Feature
+from caseward.models.features.functions import values_of
 from caseward.process import Process
 from caseward.targets import indicator_on
 
@@ -64,6 +65,12 @@ class Encoder:
         if kind in ("clock", "indicator"):
             named = self.clock if kind == "clock" else self.of_indicator
             return [named.get(value, np.full(len(self.prefixes), np.nan)) for value in values]
+        if kind == "function":
+            listed, empty = self.process.features.functions, np.full(len(self.prefixes), np.nan)
+            return [
+                values_of(path, self.history, self.prefixes, self.allowed) if path in listed else empty
+                for path in values
+            ]
         return as_known(
             self.history,
             name if name in self.allowed else "",

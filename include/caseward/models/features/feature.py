@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple
 FIRST = 0
 LATEST = -1
 
-Kind = Literal["clock", "indicator", "is", "has", "number", "date", "count", "sum", "mean", "min", "max"]
+Kind = Literal[
+    "clock", "indicator", "is", "has", "number", "date", "count", "sum", "mean", "min", "max", "function"
+]
 
 
 class Feature(NamedTuple):

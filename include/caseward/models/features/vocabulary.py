@@ -28,5 +28,6 @@ def candidate_features(training: Encoder) -> tuple[Feature, ...]:
 
     always = [Feature("clock", value=name) for name in CLOCK_FEATURES]
     always += [Feature("indicator", value=name) for name in training.of_indicator]
+    always += [Feature("function", value=path) for path in settings.functions]
     commonest = sorted(proposed, key=lambda feature: (-proposed[feature], feature))
     return (*always, *sorted(commonest[:MOST_CANDIDATES]))

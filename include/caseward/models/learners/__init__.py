@@ -1,6 +1,6 @@
 """The learning algorithms, and the only types that a stored model can hold."""
 
-from caseward.models.learners import boosting, naive_bayes, random_forest
+from caseward.models.learners import boosting, estimator, naive_bayes, random_forest
 from caseward.models.learners.protocol import Constant, Learned, Learner
 from caseward.models.learners.trees import Trees
 
@@ -11,5 +11,6 @@ LEARNERS: dict[str, Learner] = {
 }
 
 STORED: dict[str, type[Learned]] = {
-    kind.__name__: kind for kind in (Constant, Trees, random_forest.Forests, naive_bayes.NaiveBayes)
+    kind.__name__: kind
+    for kind in (Constant, Trees, random_forest.Forests, naive_bayes.NaiveBayes, estimator.Estimator)
 }

@@ -16,6 +16,7 @@ from caseward.models.serving import load_model
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.retraining.simpler_model import train_simpler_model
+from caseward.scenarios.responses.handing_over import hand_over
 from caseward.scenarios.responses.holding import update_hold
 from caseward.scenarios.responses.proposal import close, drop_outdated, scenario_named
 from caseward.scenarios.responses.store import (
@@ -32,14 +33,16 @@ ENOUGH_FOR_THE_GATE = 4 * FEWEST_CASES
 """A quarter of a retraining's cases are held out."""
 
 
-def carry_out(store: Store, process: Process) -> Response | None:
-    """Checks the approved response again, and runs it. A retraining is only asked for."""
+def carry_out(store: Store, process: Process, in_airflow: bool = False) -> Response | None:
+    """Checks the approved response again, and runs it. A retraining, or another DAG, is only asked for."""
     with store.changing(process.name, process.target) as tx:
         if not (approved := in_state(tx, "approved")):
             return None
         drop_outdated(tx, process)
         for response in in_state(tx, "approved"):
-            if is_ready(tx, process, response):
+            if response.action in ("call", "start_dag"):
+                hand_over(tx, process, response, in_airflow)
+            elif is_ready(tx, process, response):
                 _run(tx, process, response)
         update_hold(tx, process)
         return find_responses(tx, id=approved[0].id)[0]

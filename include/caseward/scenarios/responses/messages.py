@@ -18,6 +18,8 @@ ACTIONS = {
     "retrain": "retrain",
     "reactivate": "reactivate an earlier version",
     "fallback": "fall back on a simpler model",
+    "call": "call the team's own function",
+    "start_dag": "start another DAG",
 }
 MODES = {"notify": "by hand", "ask": "once approved", "auto": "at once"}
 TRIGGERS_DECIDE = "The triggers decide on a retraining as usual."

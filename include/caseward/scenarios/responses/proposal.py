@@ -95,6 +95,8 @@ def _plan(scenario: Scenario, ranking: Ranking, version: int | None) -> str:
         "retrain": f"retrain on the cases since {ranking.since:%Y-%m-%d}",
         "reactivate": f"put {f'version {version}' if version else 'an earlier version'} live again",
         "fallback": f"fall back on a simpler model for {format_span(scenario.fallback_duration)}",
+        "call": f"call {scenario.response.function and scenario.response.function.use}",
+        "start_dag": f"start the DAG {scenario.response.dag}",
     }[scenario.response.action]
 
 
@@ -114,6 +116,8 @@ def _lost_ground(tx: Transaction, process: Process, response: Response) -> str |
 
 
 def _obstacle(tx: Transaction, response: Response, ranking: Ranking) -> str | None:
+    if response.action in ("call", "start_dag"):
+        return None
     deployment, live = registry.live_deployment(tx), registry.live_version(tx)
     if not deployment or not live:
         return "no model is live"
