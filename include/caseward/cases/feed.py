@@ -28,6 +28,11 @@ class Feed:
     recount: int | None = None
     """The first day whose counts for drift and accuracy are out of date."""
 
+    @property
+    def lateness(self) -> float:
+        """How long an event may take to arrive after later ones have."""
+        return max(self.latest_event - self.watermark, 0) if self.latest_event and self.watermark else 0
+
     def recount_from(self, day: int | None) -> None:
         if day is not None:
             self.recount = min(day, self.recount or day)

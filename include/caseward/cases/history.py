@@ -1,7 +1,7 @@
 """What was known at one time. Every computation on events starts from a History."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -53,6 +53,8 @@ class History:
     complete: Complete | None
     """None for a log that is over, in which each case is complete at its last event."""
     feed: Feed = field(default_factory=Feed)
+    workload: Callable[[list[int], range], pd.DataFrame] | None = None
+    """Gives the counts of some queues on some days. Without it, these cases are taken to be all there are."""
     _codes: dict[str, tuple[np.ndarray, pd.Index]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from caseward.cases.history import seconds
+from caseward.cases.workload import COUNTS
 from caseward.days import DAY, start_of, within
 from caseward.db.connection import Transaction
 from caseward.db.frames import TEXT, TIME
@@ -25,6 +26,9 @@ CASES = Frames(
 STALE_CASES = Frames(
     "stale_cases", {"case_id": TEXT, "due": TIME, "earliest": TIME, "is_new": pa.bool_()}, "process"
 )
+WORKLOAD = Frames(
+    "workload", {"queue": pa.int64(), "day": pa.int64()} | dict.fromkeys(COUNTS, pa.float64()), "process"
+)
 INSTANT = timedelta(microseconds=1)
 MOST_A_DAY = 500
 
@@ -35,6 +39,10 @@ def case_ids_where(tx: Transaction, **where: Any) -> list[str]:
 
 def count_open(tx: Transaction) -> int:
     return len(tx.read(CASES, "events", completed_at=None))
+
+
+def read_workload(tx: Transaction, queues: list[int], days: range) -> pd.DataFrame:
+    return tx.read(WORKLOAD, queue=queues, day=Between(int(days.start), int(days.stop)))
 
 
 def take_stale(tx: Transaction, as_of: datetime) -> pd.DataFrame:

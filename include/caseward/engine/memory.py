@@ -90,6 +90,9 @@ class MemoryTransaction(Transaction):
 
     def append(self, table: Frames, rows: pd.DataFrame) -> None:
         earlier = self._frame(table)
+        if absent := {name: kind for name, kind in table.types.items() if name not in rows}:
+            nulls = pa.table({name: pa.nulls(len(rows), kind) for name, kind in absent.items()})
+            rows = pd.concat([rows.reset_index(drop=True), nulls.to_pandas()], axis="columns")
         self.frames[self._place(table)] = (
             pd.concat([earlier, rows], ignore_index=True) if len(earlier) else rows
         )

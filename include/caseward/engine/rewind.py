@@ -57,6 +57,7 @@ def _delete_later_work(tx: Transaction, time: datetime) -> None:
             DELETE FROM fits WHERE id IN (SELECT (members -> -1 ->> 'fit')::bigint FROM gone);
         DELETE FROM accuracy WHERE {OF_TARGETS} AND day > %(time)s::date;
         DELETE FROM profiles WHERE process_id = %(process)s AND day >= %(day)s;
+        DELETE FROM workload WHERE process_id = %(process)s AND day >= %(day)s;
         DELETE FROM breaks WHERE process_id = %(process)s AND since >= %(day)s;
         UPDATE batches SET as_of = %(time)s WHERE {LATER_OF_PROCESS};
         UPDATE replaced_events SET replaced_at = %(time)s

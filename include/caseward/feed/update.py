@@ -7,16 +7,17 @@ import pandas as pd
 
 from caseward.cases.history import seconds
 from caseward.cases.revisions import is_filled_later
-from caseward.cases.store import case_ids_where, start_of_latest
+from caseward.cases.store import WORKLOAD, case_ids_where, start_of_latest
 from caseward.days import DAY, WEEK, day_of, start_of, within
 from caseward.db.connection import Transaction
-from caseward.db.tables import Between
+from caseward.db.tables import Between, Frames
 from caseward.feed.cusum import LAG, REFERENCE_DAYS
 from caseward.feed.keeping import update_breaks
 from caseward.feed.learned import Daily
 from caseward.feed.profile import KEYS, awaited_values, profile_of, profiled_columns
 from caseward.feed.store import BREAKS, PROFILES
 from caseward.feed.watermark import NEARLY_ALL_EVENTS, lateness_of, present_of, remembered, usual_lateness
+from caseward.models.features.load import Queueing, queueings, workload_of
 from caseward.models.histories import in_pages
 from caseward.process import Process
 
@@ -79,6 +80,8 @@ def _judge(tx: Transaction, process: Process, first_day: int, stop: int, ages: n
 def _first_day_to_profile(tx: Transaction, process: Process, changed: np.ndarray) -> int | None:
     feed, days = tx.state.feed, [int(time // DAY) for time in changed[-MOST_CASES:][:1]]
     settings = f"{process.fingerprint('renamed')} {profiled_columns(process)} {awaited_values(process)}"
+    if ways := _queueings(process):
+        settings += f" {ways} {process.live_completion.activities}"
     if feed.profiled_by != settings and tx.target.cases:
         days.append(day_of(start_of_latest(tx, MOST_CASES, tx.clock)))
         days += [first - REFERENCE_DAYS - LAG for first, _ in feed.untrained]
@@ -92,17 +95,28 @@ def _profile(tx: Transaction, process: Process, stale: pd.DataFrame, first_day: 
     feed, columns, since = tx.state.feed, profiled_columns(process), start_of(first_day)
     recent = stale["case_id"][~(stale["earliest"] < since) | ~stale["is_new"]].tolist()
     case_ids = sorted({*recent, *case_ids_where(tx, last_event_at=Between(since))})
-    parts, spans = [], [np.empty((2, 0))]
+    parts, counts, spans, ways = [], [], [np.empty((2, 0))], _queueings(process)
     for _, history in in_pages(tx, process, case_ids, columns):
         parts.append(profile_of(process, history, first_day))
+        counts += [workload_of(history, ways, first_day)] if ways else []
         spans.append(history.times[np.array([history.first_row, history.last_row])])
         feed.filled_later = sorted({*feed.filled_later, *filter(partial(is_filled_later, history), columns)})
     if parts:
-        tx.delete(PROFILES, day=Between(first_day))
-        tx.append(
-            PROFILES, parts[0] if len(parts) == 1 else pd.concat(parts).groupby(KEYS, as_index=False).sum()
-        )
+        _rewrite(tx, PROFILES, first_day, parts, KEYS)
+    if counts:
+        _rewrite(tx, WORKLOAD, first_day, counts, ["queue", "day"])
     return np.hstack(spans)
+
+
+def _rewrite(
+    tx: Transaction, table: Frames, first_day: int, parts: list[pd.DataFrame], keys: list[str]
+) -> None:
+    tx.delete(table, day=Between(first_day))
+    tx.append(table, parts[0] if len(parts) == 1 else pd.concat(parts).groupby(keys, as_index=False).sum())
+
+
+def _queueings(process: Process) -> list[Queueing]:
+    return sorted({each for target in process.each_target() for each in queueings(target)})
 
 
 def first_difference(before: list[list[int]], after: list[list[int]]) -> int | None:

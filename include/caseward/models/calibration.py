@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit
 
+from caseward.models.logistic import fit_logistic, log_odds
 from caseward.process.model import ModelSettings
 from caseward.targets.protocol import Task
 
@@ -61,7 +61,7 @@ class Calibration:
                 low, high = np.maximum(value + np.outer(self.interval, np.abs(value) + self.spread), floor)
             predicted = value = np.maximum(value, floor)
         else:
-            value = expit(self.slope * _logit(value) + self.shift)
+            value = expit(self.slope * log_odds(value) + self.shift)
             predicted = value > self.threshold if task == "binary" else raw["predicted"].to_numpy(object)
         return pd.DataFrame({"value": value, "predicted": predicted, "low": low, "high": high})
 
@@ -80,34 +80,34 @@ def calibrate(
         return None
     if task == "regression":
         spread = float(np.median(np.abs(value))) or 1.0
-        tail = (1 - settings.coverage) / 2
-        low, high = np.quantile((truth - value) / (np.abs(value) + spread), [tail, 1 - tail]).tolist()
+        low, high = np.quantile(
+            (truth - value) / (np.abs(value) + spread), interval_of(settings)[::2]
+        ).tolist()
         floor = 0.0 if truth.min() >= 0 else None
         return Calibration(interval=(min(low, 0), max(high, 0)), spread=spread, floor=floor)
 
     hits = truth == (1 if task == "binary" else raw["predicted"].to_numpy(object))
     if task == "binary" and (hits.all() or not hits.any()):
         return None
-    slope, intercept = _platt(_logit(value), hits, weight=min(cases, MOST_CASES) / len(hits))
-    if settings.costs:
-        return Calibration(slope, intercept, uncalibrated(settings).threshold)
-    return Calibration(slope, intercept, _best_f1_threshold(expit(slope * _logit(value) + intercept)))
+    slope, intercept = _platt(log_odds(value), hits, weight=min(cases, MOST_CASES) / len(hits))
+    calibrated = expit(slope * log_odds(value) + intercept)
+    return with_best_threshold(Calibration(slope, intercept), calibrated, settings)
 
 
-def _platt(logits: np.ndarray, hits: np.ndarray, weight: float) -> tuple[float, float]:
-    """Logistic regression, weighted so that a case, not a prefix, is one observation.
+def with_best_threshold(calibration: Calibration, value: np.ndarray, settings: ModelSettings) -> Calibration:
+    threshold = uncalibrated(settings).threshold if settings.costs else _best_f1_threshold(value)
+    return replace(calibration, threshold=threshold)
 
-    scikit-learn's shrinks towards a slope of 0, which says that the model knows nothing. This one, towards 1.
-    """
-    signed = np.where(hits, 1, -1) * np.array([logits, np.ones(len(hits))])
-    prior = np.array([1.0, 0.0])
 
-    def loss_and_gradient(line: np.ndarray) -> tuple[float, np.ndarray]:
-        margins, pull = line @ signed, TRUST_IN_MODEL * (line - prior)
-        loss = pull @ (line - prior) / 2 - weight * log_expit(margins).sum()
-        return loss, pull - weight * signed @ expit(-margins)
+def interval_of(settings: ModelSettings) -> tuple[float, float, float]:
+    """The share of the true values that lie under an interval's low end, its middle and its high end."""
+    return (1 - settings.coverage) / 2, 0.5, (1 + settings.coverage) / 2
 
-    slope, intercept = minimize(loss_and_gradient, prior, jac=True).x.tolist()
+
+def _platt(odds: np.ndarray, hits: np.ndarray, weight: float) -> tuple[float, float]:
+    """Weighted so that a case, not a prefix, is one observation."""
+    terms, prior = np.array([odds, np.ones(len(hits))]), np.array([1.0, 0.0])
+    slope, intercept = fit_logistic(terms, hits, weight, prior, TRUST_IN_MODEL * np.eye(2)).tolist()
     # A slope at or under zero would turn the ranking of cases upside down.
     return max(slope, 0.01), intercept
 
@@ -116,7 +116,3 @@ def _best_f1_threshold(calibrated: np.ndarray) -> float:
     """Half the best expected F1 (Lipton et al., 2014), which is steadier than the best observed cut."""
     ranked = np.sort(calibrated)[::-1]
     return float(np.max(np.cumsum(ranked) / (np.arange(1, len(ranked) + 1) + ranked.sum())))
-
-
-def _logit(probability: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probability, 1e-4, 1 - 1e-4))

@@ -9,39 +9,40 @@ from functools import cache, cached_property
 from importlib.metadata import version
 
 import numpy as np
-import pandas as pd
 from lightgbm.basic import LightGBMError
 from scipy import sparse
-from threadpoolctl import threadpool_limits
+from scipy.special import expit
 
 from caseward.cases.history import History
+from caseward.days import DAY
 from caseward.errors import UserError
-from caseward.models.examples import examples_of
 from caseward.models.features.bucketings import BUCKETINGS, Buckets
 from caseward.models.features.encoder import Encoder
 from caseward.models.features.feature import Feature
-from caseward.models.features.vocabulary import candidate_features
 from caseward.models.learners import LEARNERS, STORED
 from caseward.models.learners.protocol import Constant, Learned, Target
-from caseward.models.screening import most_telling
+from caseward.models.logistic import log_odds
+from caseward.models.survival.ahead import AHEAD, ahead_of
+from caseward.models.survival.baseline import Baseline
+from caseward.models.survival.calendar import Rhythm
+from caseward.models.survival.curves import LEVELS, days_at, quantiles
+from caseward.models.training_table import NothingToLearn, training_table
 from caseward.process import Process
 from caseward.process.model import ModelSettings
-from caseward.targets import indicator_on
+from caseward.targets import indicator_on, timed_on
 from caseward.targets.protocol import Task
 from caseward.version import VERSION
 
-FORMAT = 1
+__all__ = ["Fit", "NothingToLearn", "UnreadableFit", "fit_cases", "library_versions"]
+
+FORMAT = 2
+"""Format 1 is the same, but knows no time-to-event learning."""
 STORED_TASKS = {"binary": "yes_no", "regression": "number", "multiclass": "category"}
 """As the format spells them."""
-MOST_NAMES = 50
 
 
 class UnreadableFit(UserError):
     """The bytes are damaged, or of a format that this version does not read."""
-
-
-class NothingToLearn(UserError):
-    """No prefix of the cases has a label that is known now and was open at the time."""
 
 
 @cache
@@ -64,6 +65,14 @@ class Fit:
     """The number of prefixes that it was trained on."""
     versions: dict[str, str]
     """Of the libraries that it was trained with."""
+    baseline: Baseline | None = None
+    """Only a time-to-event fit has one, and `AHEAD` as its last features."""
+    horizons: tuple[float, ...] = ()
+    """The seconds ahead at which it is asked, to trace a case's distribution."""
+
+    @property
+    def outputs(self) -> int:
+        return len(LEVELS) if self.baseline and self.task == "regression" else max(len(self.names), 1)
 
     @cached_property
     def gains(self) -> np.ndarray:
@@ -75,21 +84,56 @@ class Fit:
         return sorted({*np.flatnonzero(self.gains).tolist(), *self.buckets.columns})
 
     def predict(self, encoder: Encoder) -> np.ndarray:
-        matrix = encoder.matrix(self.features, self.used)
-        outputs = np.empty((len(matrix), max(len(self.names), 1)))
-        for learned, rows in self._divided(matrix):
-            outputs[rows] = learned.predict(matrix[rows])
-        return outputs
+        """Prefixes by outputs. Those of a time-to-event fit are the risk, or else its `curves`."""
+        if self.baseline and self.task == "regression":
+            return self.curves(encoder)
+        return self._answers(self._matrix(encoder))
+
+    def curves(self, encoder: Encoder) -> np.ndarray:
+        """Prefixes by `LEVELS`: the days within which each case ends."""
+        matrix, going = encoder.matrix(self.features, self.used), []
+        for horizon in self.horizons:
+            matrix[:, -len(AHEAD) :] = self._ahead(encoder, horizon)
+            going.append(log_odds(self._answers(matrix)))
+        return quantiles(np.array(self.horizons) / DAY, np.hstack(going))
+
+    def by_age(self, encoder: Encoder) -> np.ndarray:
+        """What a time-to-event fit's baseline says: the risk, or the median of the days left."""
+        if self.task == "binary":
+            return expit(self._ahead(encoder)[:, -1])
+        going = np.column_stack([self._ahead(encoder, horizon)[:, -1] for horizon in self.horizons])
+        return days_at(quantiles(np.array(self.horizons) / DAY, going), 0)
 
     def add_contributions(
         self, total: np.ndarray, encoder: Encoder, output: np.ndarray, topics: sparse.csr_array
     ) -> None:
         """To `total`, which is prefixes by topics. A row whose output is -1 gets none."""
-        matrix = encoder.matrix(self.features, self.used)
+        matrix = self._matrix(encoder)
         for learned, rows in self._divided(matrix):
             contributions = learned.contributions(matrix[rows], np.maximum(output[rows], 0), topics)
             contributions[output[rows] < 0] = 0
             total[rows] += contributions
+
+    def _matrix(self, encoder: Encoder) -> np.ndarray:
+        matrix = encoder.matrix(self.features, self.used)
+        if self.baseline:
+            matrix[:, -len(AHEAD) :] = self._ahead(encoder)
+        return matrix
+
+    def _ahead(self, encoder: Encoder, horizon: float | None = None) -> np.ndarray:
+        """Without a horizon: up to each deadline, or else over the time that cases usually have left."""
+        assert self.baseline
+        asked = encoder.process, encoder.history, encoder.prefixes, self.baseline
+        if horizon is None and self.task == "binary":
+            left = timed_on(encoder.history, encoder.process).time_left(encoder.history, encoder.prefixes)
+            return ahead_of(*asked, np.nan_to_num(np.maximum(left, 0), nan=self.horizons[-1]), True)
+        return ahead_of(*asked, horizon or float(np.median(self.horizons)))
+
+    def _answers(self, matrix: np.ndarray) -> np.ndarray:
+        outputs = np.empty((len(matrix), max(len(self.names), 1)))
+        for learned, rows in self._divided(matrix):
+            outputs[rows] = learned.predict(matrix[rows])
+        return outputs
 
     def _divided(self, matrix: np.ndarray) -> list[tuple[Learned, np.ndarray | slice]]:
         return [(self.learned[bucket], rows) for bucket, rows in _rows_by_bucket(self.buckets, matrix)]
@@ -106,8 +150,8 @@ class Fit:
     def from_bytes(cls, data: bytes) -> "Fit":
         try:
             stored = json.loads(gzip.decompress(data))
-            if (found := stored.pop("format")) != FORMAT:
-                raise ValueError(f"it has format {found}, and this version reads format {FORMAT}")
+            if (found := stored.pop("format")) not in (1, FORMAT):
+                raise ValueError(f"it has format {found}, and this version reads formats up to {FORMAT}")
             parts = {
                 "task": {spelt: task for task, spelt in STORED_TASKS.items()}[stored["task"]],
                 "names": tuple(stored["names"]),
@@ -115,7 +159,9 @@ class Fit:
                 "buckets": Buckets(**stored["buckets"]),
                 "learned": tuple(STORED[kind](**fields) for kind, fields in stored["learned"]),
             }
-            fit = cls(**stored | parts)
+            if baseline := stored.get("baseline"):
+                parts["baseline"] = Baseline(**baseline | {"rhythm": Rhythm(**baseline["rhythm"])})
+            fit = cls(**stored | parts | {"horizons": tuple(stored.get("horizons", ()))})
             if len(fit.gains) != len(fit.features):
                 raise ValueError("its features do not match its learner")
         except (
@@ -136,37 +182,27 @@ def fit_cases(
     process: Process, history: History, cases: np.ndarray, keep: Callable[[Feature], bool] | None = None
 ) -> Fit:
     """With `keep`, a model to compare with: it has only the features that pass, in one bucket."""
-    task = indicator_on(history, process).task
-    examples = examples_of(process, history, cases)
-    if not len(examples):
-        raise NothingToLearn(
-            f"{process.name}: predict: the {len(cases):,} training cases hold nothing to learn, since each "
-            "outcome is unknown or was certain from the first event; check the indicator against the log"
-        )
-    names: list[str] = []
-    labels = examples.truth
-    if task == "multiclass":
-        names = sorted(pd.Series(labels).value_counts().index[:MOST_NAMES])
-        labels = pd.Index(names).get_indexer(labels)
-        examples, labels = examples[labels >= 0], labels[labels >= 0]
-
-    encoder = Encoder(process, history, examples.prefixes)
-    width = process.features.max_features or int(np.clip(len(cases) // 3, 100, 500))
-    candidates = tuple(filter(keep, candidate_features(encoder)))
-    with threadpool_limits(process.model.threads, "blas"):
-        features = most_telling(candidates, encoder, Target(task, labels, max(len(names), 1)), width)
-    matrix = encoder.matrix(features)
-    del encoder  # it holds a second copy of the matrix
-    buckets = BUCKETINGS["zero" if keep else process.features.bucketing](
-        features, matrix, process.features.buckets
-    )
+    table = training_table(process, history, cases, keep)
+    bucketing = BUCKETINGS["zero" if keep else process.features.bucketing]
+    buckets = bucketing(table.features, table.matrix, process.features.buckets)
     learned = tuple(
-        _learn(matrix[rows], Target(task, labels[rows], max(len(names), 1)), process.model)
-        for _, rows in _rows_by_bucket(buckets, matrix)
+        _learn(table.matrix[rows], table.target[rows], process.model)
+        for _, rows in _rows_by_bucket(buckets, table.matrix)
     )
     written = (*process.features.case, *process.features.event, process.columns.activity)
     columns = {process.columns.in_frame(name): name for name in written} | {"time": process.columns.time}
-    return Fit(task, tuple(names), features, columns, buckets, learned, len(matrix), library_versions())
+    return Fit(
+        task=indicator_on(history, process).task,
+        names=table.names,
+        features=table.features,
+        columns=columns,
+        buckets=buckets,
+        learned=learned,
+        rows=len(table.matrix),
+        versions=library_versions(),
+        baseline=table.baseline,
+        horizons=table.horizons,
+    )
 
 
 def _learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Learned:

@@ -35,13 +35,17 @@ class Verdict:
 
 
 def judge(challenger: Model, rival: Model, cohort: Cohort, rival_name: str | None) -> Verdict:
-    """On cases that neither was trained on, with both calibrated alike.
+    """On cases that neither was trained on, each as it would serve.
+
+    Only the challenger is calibrated on the cohort. A live model that wins keeps the calibration that it has,
+    so to forgive it a wrong level would keep that level in production.
 
     Without a name, the rival is the baseline that knows only a case's age. Nothing else could serve
     in the challenger's place, so it need only not be clearly worse.
     """
     task = challenger.task
-    new, old = (_calibrated_on_other_cases(each, cohort) for each in (challenger, rival))
+    new = _calibrated_on_other_cases(challenger, cohort)
+    old = rival.answer(cohort) if rival_name else _calibrated_on_other_cases(rival, cohort)
     scores = scores_on(cohort, task, new), scores_on(cohort, task, old) if rival_name else {}
     if rival_name and cohort.cases < FEWEST_CASES:
         reason = f"only {cohort.cases} cases to compare on; a verdict needs {FEWEST_CASES}"
@@ -76,6 +80,8 @@ def _constant_loss(task: Task, truth: np.ndarray) -> float:
 
 
 def _calibrated_on_other_cases(model: Model, cohort: Cohort) -> pd.DataFrame:
+    if model.is_timed:
+        return model.calibrated_on(cohort).answer(cohort)
     raw, settings = model.mean_vote(cohort), cohort.process.model
     fold_of = pd.factorize(cohort.case)[0] % FOLDS
     parts = []

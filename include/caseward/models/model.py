@@ -1,27 +1,42 @@
-"""What goes live: one or more fits that vote, and their tuning."""
+"""What goes live: one or more fits that vote, and their calibration."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
-from caseward.cases.history import History, Prefixes
-from caseward.models.calibration import Calibration, calibrate, uncalibrated
+from caseward.cases.history import History, Prefixes, timestamps
+from caseward.days import DAY
+from caseward.models.calibration import (
+    FEWEST_CASES,
+    Calibration,
+    calibrate,
+    interval_of,
+    uncalibrated,
+    with_best_threshold,
+)
 from caseward.models.cohort import Cohort, scores_on
+from caseward.models.features.encoder import Encoder
 from caseward.models.fit import Fit
+from caseward.models.logistic import log_odds
 from caseward.models.metrics import metrics
 from caseward.models.reasons import top_reasons
+from caseward.models.recalibration import Recalibration
 from caseward.models.strategies import strategy_named
+from caseward.models.survival.curves import LEVELS, days_at, through
 from caseward.models.votes import Votes
 from caseward.process import Process
-from caseward.targets import indicator_on
+from caseward.targets import indicator_on, timed_on
 from caseward.targets.protocol import Labels, Task
 
 LEANS_FROM = 0.05
 """The share of a model's importance from which it leans on a column."""
 LIGHTEST = 0.05
 MOST_MEMBERS = 12
+DATES = ("earliest_at", "expected_at", "latest_at")
+"""When a case's clock stops: the median, inside an interval."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +52,13 @@ class Model:
     members: tuple[Member, ...]
     """The oldest first."""
     calibration: Calibration = field(default_factory=Calibration)
+    recalibration: Recalibration = field(default_factory=Recalibration)
+    """Only for a time-to-event model. It moves with each run, and is no part of a version."""
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether it has learned the time to an event. Its members all have, or none has."""
+        return self.members[-1].fit.baseline is not None
 
     @property
     def task(self) -> Task:
@@ -52,26 +74,69 @@ class Model:
         return weights / weights.sum()
 
     def predict(self, process: Process, history: History, prefixes: Prefixes) -> pd.DataFrame:
-        """A row per prefix: `value`, `predicted`, `low`, `high` and `certain`."""
+        """A row per prefix: `value`, `predicted`, `low`, `high` and `certain`.
+
+        A time-to-event model adds `baseline`, and `deadline` and `raw` to a risk or `DATES` to a time.
+        """
         labels, votes = _undecided(process, history, prefixes)
-        return with_certain(self.task, self.answer(votes), labels)
+        return self._dated(with_certain(self.task, self.answer(votes), labels), process, history, prefixes)
 
     def explain(self, process: Process, history: History, prefixes: Prefixes) -> pd.DataFrame:
-        """As `predict`, with `reasons`: what most raises each value. A certain outcome has none."""
+        """As `predict`, with `reasons`: what most raises each value. A certain outcome has none.
+
+        A time-to-event model's risks get their `DATES` too.
+        """
         labels, votes = _undecided(process, history, prefixes)
         answers = self.answer(votes)
         names = answers["predicted"].to_numpy(object) if self.task == "multiclass" else None
         found = iter(top_reasons(dict(zip(self.fits, self.shares, strict=True)), votes, names))
-        explained = with_certain(self.task, answers, labels)
+        explained = self._dated(with_certain(self.task, answers, labels), process, history, prefixes)
+        if self.is_timed and self.task == "binary":
+            days = self._days_left(explained, Votes(process, history, prefixes))
+            explained = explained.assign(**_as_dates(prefixes, days))
         explained["reasons"] = [[] if certain else next(found) for certain in labels.certain.tolist()]
         return explained
 
     def answer(self, votes: Votes) -> pd.DataFrame:
         """As `predict`, but by the fits alone, even where the outcome is certain."""
-        return self.calibration.apply(self.task, self.mean_vote(votes))
+        if not self.is_timed:
+            return self.calibration.apply(self.task, self.mean_vote(votes))
+        baseline = self.fits[-1].by_age(Encoder(votes.process, votes.history, votes.prefixes))
+        mean = np.tensordot(self.shares, votes.of(self.fits), 1)
+        if self.task == "regression":
+            levels = -self.recalibration.undo(-logit(interval_of(votes.process.model)))
+            low, value, high = (days_at(mean, level) for level in levels)
+            columns = {"value": value, "predicted": value, "low": low, "high": high}
+            return pd.DataFrame(columns | {"baseline": baseline})
+        risk = expit(self.recalibration.apply(log_odds(mean[:, 0]), log_odds(baseline)))
+        answers = self.calibration.apply(self.task, pd.DataFrame({"value": risk}))
+        return answers.assign(baseline=baseline, raw=mean[:, 0])
+
+    def _dated(
+        self, made: pd.DataFrame, process: Process, history: History, prefixes: Prefixes
+    ) -> pd.DataFrame:
+        if process.predict.duration:
+            return made.assign(deadline=timestamps(timed_on(history, process).deadlines(history, prefixes)))
+        if self.task == "regression":
+            days = made[["low", "value", "high"]].to_numpy().T
+            return made.assign(**_as_dates(prefixes, np.where(made["certain"], np.nan, days)))
+        return made
+
+    def _days_left(self, made: pd.DataFrame, votes: Votes) -> np.ndarray:
+        """`DATES` by prefixes. The newest member's curve is moved to pass through the risk at the deadline."""
+        history, prefixes, fit = votes.history, votes.prefixes, self.fits[-1]
+        curves = np.empty((len(prefixes), len(LEVELS)))
+        for rows, encoder in votes.in_parts([fit]):
+            curves[rows] = fit.curves(encoder)
+        indicator = timed_on(history, votes.process)
+        left = (indicator.deadlines(history, prefixes) - prefixes.at) / DAY
+        in_time = np.where(made["certain"] | ~(left > 0), np.nan, -log_odds(made["value"].to_numpy()))
+        days = [through(curves, left, in_time, level) for level in logit(interval_of(votes.process.model))]
+        has_ended = indicator.ends(history).at[history.case_of_row[prefixes.rows]] <= prefixes.at
+        return np.where(has_ended, np.nan, days)
 
     def mean_vote(self, votes: Votes) -> pd.DataFrame:
-        """The weighted mean as `value`, before tuning, and for a category the name `predicted`."""
+        """For a model that is not timed: the weighted mean as `value`, before calibration, and for a category the name `predicted`."""
         cast = votes.of(self.fits)
         if self.task != "multiclass":
             return pd.DataFrame(
@@ -90,23 +155,41 @@ class Model:
             parts = share * fit.gains / (fit.gains.sum() or 1)
             for index in np.flatnonzero(parts):
                 feature = fit.features[index]
-                own = "time" if feature.kind == "clock" or feature.value.startswith("time") else "activity"
+                own = (
+                    "time"
+                    if feature.kind in ("clock", "ahead") or feature.value.startswith("time")
+                    else "activity"
+                )
                 total[fit.columns[feature.column or own]] += parts[index]
         return {column: float(part / total.total()) for column, part in total.most_common()}
 
     def calibrated(self, process: Process, history: History, heldout_cases: np.ndarray) -> "Model":
-        """Calibrated on cases that no member has seen. Too few of them leave the tuning as it is."""
+        """Calibrated on cases that no member has seen. Too few of them leave the calibration as it is."""
         return self.calibrated_on(Cohort(process, history, heldout_cases))
 
     def calibrated_on(self, cohort: Cohort) -> "Model":
-        calibration = calibrate(
-            self.task, self.mean_vote(cohort), cohort.truth, cohort.case, cohort.process.model
-        )
+        """A time-to-event model learns only its threshold here.
+
+        The level of a cohort that is a horizon old would mislead it, since it has seen younger cases.
+        """
+        settings, calibration = cohort.process.model, None
+        if not self.is_timed:
+            calibration = calibrate(self.task, self.mean_vote(cohort), cohort.truth, cohort.case, settings)
+        elif self.task == "binary" and cohort.cases >= FEWEST_CASES:
+            calibration = with_best_threshold(
+                Calibration(), self.answer(cohort)["value"].to_numpy(), settings
+            )
         return replace(self, calibration=self.calibration.followed_by(calibration))
 
     def with_newest(self, fit: Fit) -> "Model":
         """With this fit in the place of the newest one."""
         return replace(self, members=(*self.members[:-1], replace(self.members[-1], fit=fit)))
+
+
+def _as_dates(prefixes: Prefixes, days: np.ndarray) -> dict[str, pd.DatetimeIndex]:
+    return {
+        name: timestamps(np.ceil(prefixes.at + each * DAY)) for name, each in zip(DATES, days, strict=True)
+    }
 
 
 def _undecided(process: Process, history: History, prefixes: Prefixes) -> tuple[Labels, Votes]:
@@ -126,6 +209,7 @@ def with_certain(task: Task, answers: pd.DataFrame, labels: Labels) -> pd.DataFr
         "low": bound.copy(),
         "high": bound.copy(),
     }
+    columns |= {name: np.full(len(value), np.nan) for name in answers if name not in columns}
     for name, column in columns.items():
         column[~labels.certain] = answers[name].to_numpy()
     return pd.DataFrame(columns | {"certain": labels.certain})
@@ -139,6 +223,8 @@ def next_model(
 
 
 def successor(process: Process, live: Model | None, fit: Fit, unseen: Cohort) -> Model:
+    if live and live.is_timed != (fit.baseline is not None):
+        live = None
     calibration = live.calibration if live else uncalibrated(process.model)
     if process.model.costs:
         calibration = replace(calibration, threshold=uncalibrated(process.model).threshold)

@@ -34,11 +34,21 @@ def top_reasons(shares: dict[Fit, float], votes: Votes, names: np.ndarray | None
         for index in np.unique(order[strong]):
             where = np.nonzero(strong & (order == index))
             texts[where] = _wording(topics[index], columns, encoder, where[0])
-        reasons[rows] = [list(filter(None, row)) for row in texts.tolist()]
+        reasons[rows] = [list(dict.fromkeys(filter(None, row))) for row in texts.tolist()]
     return reasons
 
 
 def _topic(feature: Feature) -> Feature:
+    if feature.kind == "ahead":
+        return Feature("ahead")
+    if feature.kind == "load":
+        # The pace of a value's queue is mostly a trait of that value.
+        is_of_value = feature.column not in ("", "activity")
+        return (
+            Feature("is", feature.column, "", feature.position)
+            if is_of_value
+            else feature._replace(value="ended 7")
+        )
     # "Not low" and "not medium" are one reason: the value that the column does have.
     reads_value = feature.kind in ("is", "has", "number", "date")
     return Feature("is", feature.column, "", feature.position) if reads_value else feature
@@ -60,6 +70,8 @@ def _contributions(
 
 def _wording(topic: Feature, columns: dict[str, str], encoder: Encoder, rows: np.ndarray) -> np.ndarray:
     name = columns.get(topic.column, "")
+    if topic.kind == "ahead":
+        return _time_ahead(columns, encoder, rows)
     if topic.kind == "is":
         column = column_of(encoder.history, topic.column)
         used, codes = np.unique(encoder.codes_at(column, topic.position)[rows], return_inverse=True)
@@ -70,10 +82,25 @@ def _wording(topic: Feature, columns: dict[str, str], encoder: Encoder, rows: np
     return np.array(list(map(_phrase(topic, name), numbers.tolist())), object)[codes]
 
 
+def _time_ahead(columns: dict[str, str], encoder: Encoder, rows: np.ndarray) -> np.ndarray:
+    """The horizon and the baseline come down to the time left or, without a deadline, to the age."""
+    known = [Feature("indicator", value=name) for name in encoder.of_indicator]
+    return _wording(next(iter(known), Feature("clock", value="age")), columns, encoder, rows)
+
+
 def _phrase(topic: Feature, name: str) -> Callable[[float], str]:
     value = topic.value[:LONGEST_VALUE]
     if topic.kind == "clock":
         return CLOCK[value]
+    if topic.kind == "load":
+        where = f" at this {name}" if name else ""
+        return lambda rate: f"lately {min(rate, 1):.0%} of the open cases{where} end in a day"
+    if topic.kind == "lately":
+        return lambda n: f"{n:.0f} event{'' if n == 1 else 's'} in the last {value}d"
+    if topic.kind == "since":
+        return lambda seconds: (
+            f"{_span(seconds)} since {value}" if seconds >= 0 else f"{name} was never {value}"
+        )
     if topic.kind == "count":
         return lambda n: f"{name} was {value} {_times(n)}" if n else f"{name} was never {value}"
     subject = value.replace("_", " ") if topic.kind == "indicator" else f"{STATISTICS[topic.kind]} {name}"

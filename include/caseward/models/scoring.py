@@ -1,53 +1,27 @@
-"""Predicting how each open case will end. A scoring is one pass of one version, and is never changed."""
+"""Predicting how each open case will end."""
 
 import json
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 from pydantic_core import to_json
 
 from caseward.alerts.digest import raise_digest
 from caseward.cases.store import case_ids_where
 from caseward.days import time_of
 from caseward.db.connection import Row, Transaction
-from caseward.db.frames import TEXT
-from caseward.db.tables import Frames, Records
 from caseward.models import registry
+from caseward.models.claims import latest_recalibration, recalibrated
 from caseward.models.features import model_attributes
 from caseward.models.histories import in_pages, indexes_of
 from caseward.models.model import Model
+from caseward.models.predictions import PREDICTIONS, SCORINGS, Scoring
+from caseward.models.registry import Version
 from caseward.models.serving import fingerprint_of, serving_model
 from caseward.process import Process
 from caseward.targets import indicator_for
 from caseward.targets.protocol import Task
-
-
-@dataclass(frozen=True)
-class Scoring:
-    as_of: datetime
-    revision: int
-    fingerprint: str | None
-    version: int
-    present: datetime | None = field(default=None, compare=False)
-    id: int | None = field(default=None, compare=False)
-
-
-SCORINGS = Records("scorings", Scoring)
-PREDICTIONS = Frames(
-    "predictions",
-    {
-        "scoring_id": pa.int64(),
-        "case_id": TEXT,
-        "position": pa.int64(),
-        "predicted": TEXT,
-        "certain": pa.bool_(),
-    }
-    | dict.fromkeys(["value", "low", "high"], pa.float64()),
-    owner=None,
-)
 
 
 def score_cases(tx: Transaction, *targets: Process) -> dict[str, int]:
@@ -73,6 +47,13 @@ def score_cases(tx: Transaction, *targets: Process) -> dict[str, int]:
     return {target.target: len(open_ids) for target, *_ in due}
 
 
+def scoring_model(tx: Transaction, process: Process) -> tuple[Version, Model] | None:
+    """The live model as the latest run left it, to score a case between runs."""
+    if not (serving := serving_model(tx, process)):
+        return None
+    return serving[0], replace(serving[1], recalibration=latest_recalibration(tx, serving[0]))
+
+
 def read_predictions(tx: Transaction, task: Task, **where: Any) -> pd.DataFrame:
     made = tx.read(PREDICTIONS, **where)
     values = {text: json.loads(text) for text in made["predicted"].unique()} if task != "regression" else None
@@ -88,7 +69,7 @@ def list_open_cases(tx: Transaction) -> list[Row]:
     """The most at risk first."""
     return tx.rows(
         """SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
-            last_activity, last_event_at, started_at, target
+            last_activity, last_event_at, started_at, target, deadline, earliest_at, expected_at, latest_at
         FROM report_open_cases WHERE process = %(name)s AND target = %(of)s
         ORDER BY prediction DESC NULLS LAST, case_id""",
         name=tx.state.name,
@@ -104,8 +85,8 @@ def _begin(tx: Transaction, process: Process) -> tuple[Process, Model, Scoring] 
     if scoring == tx.first(SCORINGS) or not (serving := serving_model(tx, process)):
         return None
     present = time_of(tx.state.feed.present or tx.clock.timestamp())
-    return (
-        process,
-        serving[1],
-        tx.add(SCORINGS, replace(scoring, version=serving[0].version, present=present)),
-    )
+    (version, model), scoring = serving, replace(scoring, version=serving[0].version, present=present)
+    if model.is_timed:
+        model = replace(model, recalibration=recalibrated(tx, process, version))
+        scoring = replace(scoring, recalibration=asdict(model.recalibration))
+    return process, model, tx.add(SCORINGS, scoring)

@@ -1,8 +1,10 @@
 """Which cases a retraining learns from, and on which it is judged."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import numpy as np
+import pandas as pd
 
 from caseward.cases.cohorts import PLATEAU_AGES, estimate_horizon, mature
 from caseward.cases.history import seconds
@@ -17,6 +19,7 @@ from caseward.targets import indicator_for
 
 FEWEST_HELD_OUT, MOST_HELD_OUT = 30, 2_000
 MOST_UNSEEN = 5_000
+FEW_YOUNG = 1_000
 SEARCHED_FOR_DRIFT = 20_000
 FIRST_READ = 50_000
 
@@ -35,6 +38,8 @@ class Selection:
 
     stand_ins: list[str] = field(default_factory=list)
     """Older cases that take the cohort's place in the trial, where that would leave too few."""
+    young: list[str] = field(default_factory=list)
+    """The cases that are not yet mature. A time-to-event model learns from them what they have shown."""
 
     @property
     def trial(self) -> list[str]:
@@ -55,6 +60,8 @@ class Mature:
     times: np.ndarray
     events: np.ndarray
     horizon: float
+    young: pd.DataFrame
+    """The later ones, if the model can learn from them."""
 
     def latest(self, indexes: np.ndarray, most: int, most_events: int) -> list[str]:
         newest_first = indexes[::-1][:most]
@@ -74,7 +81,7 @@ def choose_cases(tx: Transaction, process: Process) -> Selection | Wait:
     chosen = np.sort(_within(np.random.default_rng(0).permutation(chosen), ready.events, most_events))
 
     live = registry.live_version(tx)
-    unseen = np.flatnonzero(ready.times > (live.newest_case_at.timestamp() if live else -np.inf))
+    unseen = np.flatnonzero(ready.times > (seen_until(process, live).timestamp() if live else -np.inf))
     everyone, quarter = np.arange(len(ready.ids)), min(len(chosen) // 4, MOST_HELD_OUT)
     if live is None:
         held = everyone[len(everyone) - quarter :]
@@ -93,7 +100,21 @@ def choose_cases(tx: Transaction, process: Process) -> Selection | Wait:
         oldest_at=float(ready.times[chosen[0]]),
         newest_at=float(ready.times[-1]),
         horizon=ready.horizon,
+        young=_young(ready, chosen, process) if strategy.follows_the_present else [],
     )
+
+
+def seen_until(process: Process, version: Version) -> datetime:
+    """It has seen nothing of the cases that began later."""
+    return version.as_of if process.learns_time_to_event else version.newest_case_at
+
+
+def _young(ready: Mature, chosen: np.ndarray, process: Process) -> list[str]:
+    """A sample where they outnumber the chosen ones, or have more events than there is room for."""
+    drawn = np.random.default_rng(0).permutation(len(ready.young))[: max(len(chosen), FEW_YOUNG)]
+    room = process.update.max_events - ready.events[chosen].sum()
+    drawn = drawn[np.cumsum(ready.young["events"].to_numpy()[drawn]) <= room]
+    return ready.young["case_id"].take(np.sort(drawn)).tolist()
 
 
 def count_new_cases(tx: Transaction, version: Version) -> int:
@@ -102,10 +123,10 @@ def count_new_cases(tx: Transaction, version: Version) -> int:
 
 
 def new_cases(tx: Transaction, process: Process, version: Version) -> list[str]:
-    """The latest of those that `count_new_cases` counts."""
+    """The latest of the mature cases that it has not seen."""
     if (ready := _mature_cases(tx, process, FIRST_READ)) is None:
         return []
-    new = np.flatnonzero(ready.times > version.newest_case_at.timestamp())
+    new = np.flatnonzero(ready.times > seen_until(process, version).timestamp())
     return ready.latest(new, MOST_UNSEEN, process.update.max_events)
 
 
@@ -122,9 +143,12 @@ def _mature_cases(tx: Transaction, process: Process, latest: int | None) -> Matu
     horizon = fixed.total_seconds() if fixed else estimate_horizon(started, decided, now)
     if horizon is not None:
         fit = mature(started, decided, now, horizon)
-        ready = Mature(
-            known["case_id"].to_numpy(object)[fit], started[fit], known["events"].to_numpy()[fit], horizon
-        )
+        young = known[:0]
+        if process.learns_time_to_event:  # An open case counts for as long as it has been watched.
+            fit = started <= now - horizon
+            young = known[~fit]
+        ids, events = known["case_id"].to_numpy(object)[fit], known["events"].to_numpy()[fit]
+        ready = Mature(ids, started[fit], events, horizon, young)
     if latest is None or len(read) < latest or (ready and _reaches_far_enough(ready, process, now)):
         return ready
     return _mature_cases(tx, process, 4 * latest)

@@ -38,6 +38,8 @@ class Wait:
 class Strategy(ABC):
     keeps_earlier_models = False
     needs_drift = False
+    follows_the_present = True
+    """Whether a model that can learn from the cases after the pool is given them."""
     among = "labelled cases in the window"
     """What it chooses from, in the words of a `Wait`."""
 
@@ -64,6 +66,8 @@ class Strategy(ABC):
 
 class Baseline(Strategy):
     """The first window, and never again."""
+
+    follows_the_present = False
 
     def looks_past_window(self, updates: int) -> bool:
         return not updates

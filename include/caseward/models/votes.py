@@ -21,7 +21,7 @@ class Votes:
         """Per fit, prefixes by outputs."""
         new = [fit for fit in dict.fromkeys(fits) if fit not in self._cast]
         if new:
-            cast = {fit: np.empty((len(self.prefixes), max(len(fit.names), 1))) for fit in new}
+            cast = {fit: np.empty((len(self.prefixes), fit.outputs)) for fit in new}
             for rows, encoder in self.in_parts(new):
                 for fit in new:
                     cast[fit][rows] = fit.predict(encoder)

@@ -1,10 +1,24 @@
 """What a model may know about a case, and how it is learned."""
 
+from collections.abc import Iterable
+from datetime import date
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from caseward.process.settings import Settings
+
+
+def public_holidays(place: str, years: Iterable[int]) -> list[date]:
+    import holidays
+
+    country, _, region = place.upper().partition("-")
+    try:
+        return list(holidays.country_holidays(country, region or None, years))
+    except NotImplementedError:
+        raise ValueError(
+            f"no holidays are known for '{place}'; write an ISO code, such as ES or US-CA"
+        ) from None
 
 
 class Features(Settings):
@@ -22,6 +36,17 @@ class Features(Settings):
     """One model for all prefixes, one per prefix length, or one per cluster of similar prefixes."""
     buckets: int = Field(8, ge=2, le=100)
     """The most buckets that `prefix_length` and `cluster` make."""
+    load: bool | None = None
+    """Whether a case sees its queues' length and pace. Without it: for `duration` and `remaining_time`."""
+    holidays: str | None = None
+    """The country whose public holidays slow the work, such as `ES`, or a region, such as `US-CA`."""
+
+    @field_validator("holidays")
+    @classmethod
+    def _is_a_place(cls, place: str | None) -> str | None:
+        if place is not None:
+            public_holidays(place, ())
+        return place
 
 
 class Costs(Settings):
@@ -34,6 +59,8 @@ class Costs(Settings):
 class ModelSettings(Settings):
     learner: Literal["boosting", "random_forest", "naive_bayes"] = "boosting"
     """The learning algorithm."""
+    time_to_event: bool = True
+    """Learn `duration` and `remaining_time` as a distribution, from open cases too. Not with `naive_bayes`."""
     trees: int | None = Field(None, ge=1, le=5000)
     """The number of trees. Without it: from 30 for a small training set to 90 for a large one."""
     leaves: int | None = Field(None, ge=2, le=4096)

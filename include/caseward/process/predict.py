@@ -21,7 +21,8 @@ class Attribute(Settings):
 
 
 class RemainingTime(Settings):
-    pass
+    until: tuple[str, ...] = ()
+    """Activities that end the wait. Without them, it ends with the complete case's last event."""
 
 
 class NextActivity(Settings):
@@ -77,6 +78,12 @@ class Predict(Settings):
         if self.next_activity and self.aggregate != Aggregate():
             raise ValueError("next_activity has no aggregate; remove 'aggregate'")
         return self
+
+    @property
+    def until(self) -> tuple[str, ...]:
+        """The activities that stop the clock of `duration` or `remaining_time`."""
+        timed = self.duration or self.remaining_time
+        return timed.until if timed else ()
 
     @property
     def kind(self) -> str:

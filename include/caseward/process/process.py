@@ -178,9 +178,7 @@ class Process(Settings):
         """A live log has no last event, so production needs a rule even where the file has none."""
         if self.complete:
             return self.complete
-        stops = [
-            each.predict.duration.until if each.predict.duration else () for each in self.targets.values()
-        ]
+        stops = [each.predict.until for each in self.targets.values()]
         shared = tuple(name for name in stops[0] if all(name in until for until in stops))
         return Complete(activities=shared, idle=IDLE_WHEN_UNSAID)
 
@@ -190,17 +188,27 @@ class Process(Settings):
         named = list(self.live_completion.activities)
         for predict in (target.predict for target in self.targets.values()):
             named += predict.activity or ()
-            named += (*predict.duration.until, *predict.duration.paused_in) if predict.duration else ()
+            named += (*predict.until, *(predict.duration.paused_in if predict.duration else ()))
             named += automaton_of(predict.rule).activities if predict.rule else ()
         return tuple({name.strip().casefold(): name for name in reversed(named)}.values())[::-1]
 
     @property
     def awaited_activities(self) -> tuple[str, ...]:
         """Those whose occurrence, or its time, is what is predicted."""
-        if self.predict.duration and self.predict.duration.until:
-            return self.predict.duration.until
+        if self.predict.until:
+            return self.predict.until
         is_about_the_end = self.predict.duration or self.predict.remaining_time
         return self.live_completion.activities if is_about_the_end else self.predict.activity or ()
+
+    @property
+    def learns_time_to_event(self) -> bool:
+        # Naive Bayes knows of a horizon only whether it is above the median, which gives no distribution.
+        can = self.model.time_to_event and self.model.learner != "naive_bayes"
+        return can and bool(self.predict.duration or self.predict.remaining_time)
+
+    @property
+    def uses_load(self) -> bool:
+        return self.learns_time_to_event if self.features.load is None else self.features.load
 
     @property
     def labelling(self) -> str:
@@ -221,6 +229,7 @@ class Process(Settings):
         details: Any = {
             "aggregate": True,
             "activity": True,
+            "remaining_time": {"until"},
             "duration": {"until": True, "calendar": {"holidays"}},
         }
         mine, theirs = (each.predict.model_dump(exclude=details) for each in (self, other))

@@ -1,5 +1,6 @@
 """A version that waits for evidence."""
 
+from caseward.cases.store import count_decided
 from caseward.db.connection import Transaction
 from caseward.models import registry
 from caseward.models.cohort import Cohort
@@ -8,7 +9,7 @@ from caseward.models.fit import UnreadableFit
 from caseward.models.gate import FEWEST_CASES, judge
 from caseward.models.histories import indexes_of, load_history
 from caseward.models.registry import VERSIONS
-from caseward.models.selection import count_new_cases, new_cases
+from caseward.models.selection import new_cases, seen_until
 from caseward.models.serving import is_set_up_as, load_model, serving_model
 from caseward.process import Process
 from caseward.retraining.stages import overruled
@@ -19,7 +20,8 @@ def reconsider_candidate(tx: Transaction, process: Process) -> None:
     version = registry.latest_version(tx)
     if not version or version.verdict != "candidate" or overruled(tx, version):
         return
-    is_due = count_new_cases(tx, version) >= max(FEWEST_CASES, 2 * version.scores.get("cases", 0))
+    unseen = count_decided(tx, seen_until(process, version), version.horizon)
+    is_due = unseen >= max(FEWEST_CASES, 2 * version.scores.get("cases", 0))
     if not (is_due and is_set_up_as(process, version) and (serving := serving_model(tx, process))):
         return
     try:

@@ -36,7 +36,8 @@ def rival_of(
         return model, "the live model"
 
     name = "the live model, fitted again without these cases"
-    learned = [case for fit in tx.find(FITS, id=live.members[-1]["fit"]) for case in fit.cases]
+    # The young cases come last, and would give the cohort's own time away.
+    learned = [case for fit in tx.find(FITS, id=live.members[-1]["fit"]) for case in fit.cases[: live.cases]]
     held_out = set(selection.held_out)
     if 2 * len(rest := [case for case in learned if case not in held_out]) < len(learned):
         return None, name
@@ -45,6 +46,8 @@ def rival_of(
         update={key: getattr(trained_with(process, live), key) for key in ("features", "model")}
     )
     try:
-        return Model((Member(fit_cases(then, history, indexes_of(history, rest))),), model.calibration), name
+        fit = fit_cases(then, history, indexes_of(history, rest))
     except NothingToLearn:
         return None, name
+    is_alike = model.is_timed == then.learns_time_to_event
+    return Model((Member(fit),), model.calibration if is_alike else uncalibrated(then.model)), name

@@ -188,7 +188,9 @@ def _fit_and_store(tx: Transaction, process: Process, case_ids: list[str], as_of
 def _fit_again(tx: Transaction, process: Process, version: Version, selection: Selection) -> None:
     """With the latest cohort, which has served its purpose and is the most valuable."""
     tx.delete(FITS, id=version.members[-1]["fit"])
-    version.members[-1]["fit"] = _fit_and_store(tx, process, selection.chosen, version.as_of)
+    version.members[-1]["fit"] = _fit_and_store(
+        tx, process, selection.chosen + selection.young, version.as_of
+    )
     version.cases = len(selection.chosen)
     if _has_new_features(tx, version):
         history = load_history(tx, process, selection.chosen, version.as_of)

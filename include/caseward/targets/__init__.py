@@ -7,7 +7,7 @@ from caseward.cases.history import History
 from caseward.process import Process
 from caseward.targets.by_events import ActivityIndicator, AttributeIndicator, RuleIndicator
 from caseward.targets.duration import DurationIndicator
-from caseward.targets.protocol import Indicator
+from caseward.targets.protocol import Indicator, TimedIndicator
 from caseward.targets.suffix import NextActivityIndicator, RemainingTimeIndicator
 
 INDICATORS: dict[str, Callable[..., Indicator]] = {
@@ -34,3 +34,10 @@ def indicator_on(history: History, process: Process) -> Indicator:
     if (key := process.model_dump_json(include={"predict", "complete", "columns"})) not in known:
         known[key] = indicator_for(process)
     return known[key]
+
+
+def timed_on(history: History, process: Process) -> TimedIndicator:
+    """For a process that predicts `duration` or `remaining_time`."""
+    indicator = indicator_on(history, process)
+    assert isinstance(indicator, TimedIndicator)
+    return indicator

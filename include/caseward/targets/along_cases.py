@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes
+from caseward.process.predict import Complete
 
 
 def latest_row(history: History, marked: np.ndarray) -> np.ndarray:
@@ -38,6 +39,24 @@ def first_value(history: History, values: np.ndarray) -> np.ndarray:
 def is_over(history: History, prefixes: Prefixes) -> np.ndarray:
     """Whether each case was complete at the prefix's time, even if it was reopened later."""
     return history.over_at(prefixes.rows) <= history.known_at(prefixes)
+
+
+def first_time(history: History, activities: tuple[str, ...]) -> np.ndarray:
+    """Per case, when one of these activities first occurred; NaN if none has."""
+    times = np.where(history.is_activity(activities), history.times, np.nan)
+    return first_value(history, times)[history.last_row]
+
+
+def last_time(history: History) -> np.ndarray:
+    """Per case, the time of its last event; NaN while it is open."""
+    return np.where(np.isnan(history.completed_at), np.nan, history.times[history.last_row])
+
+
+def seen_after(until: tuple[str, ...], complete: Complete | None) -> float:
+    """The seconds that an end takes to show. Where no activity marks it, only a long silence does."""
+    if until or complete is None or complete.activities or complete.idle is None:
+        return 0
+    return complete.idle.total_seconds()
 
 
 def phases(history: History, cases: np.ndarray) -> np.ndarray:

@@ -10,14 +10,24 @@ from caseward.process import Process
 from caseward.process.duration import Duration, format_in_hours
 from caseward.process.predict import Complete
 from caseward.process.spans import format_span
-from caseward.targets.along_cases import at_ages, first_value, phases, previous, so_far
+from caseward.targets.along_cases import (
+    at_ages,
+    first_time,
+    first_value,
+    last_time,
+    phases,
+    previous,
+    seen_after,
+    so_far,
+)
 from caseward.targets.binary import BinaryIndicator, Standing
+from caseward.targets.protocol import Ends, TimedIndicator
 from caseward.targets.sla_clock import SlaClock
 
 SPAN_WITHOUT_DEADLINE = 7 * DAY
 
 
-class DurationIndicator(BinaryIndicator):
+class DurationIndicator(BinaryIndicator, TimedIndicator):
     def __init__(self, settings: Duration, process: Process) -> None:
         super().__init__()
         self._settings = settings
@@ -48,6 +58,20 @@ class DurationIndicator(BinaryIndicator):
         if self._settings.calendar and not self._settings.due:
             return {"working hours left to the deadline": left / 3_600}
         return {"days left to the deadline": left / DAY}
+
+    def ends(self, history: History) -> Ends:
+        stops = self._stops(history.complete)
+        # A case that goes idle before it stops has let its deadline pass, so its clock ran on.
+        at = np.fmin(first_time(history, stops), history.completed_at) if stops else last_time(history)
+        return Ends(np.nan_to_num(at, nan=np.inf), history.known_until - seen_after(stops, history.complete))
+
+    def deadlines(self, history: History, prefixes: Prefixes) -> np.ndarray:
+        deadlines = self._clock(history).deadline[prefixes.rows]
+        return np.where(np.isfinite(deadlines), deadlines, np.nan)
+
+    def time_left(self, history: History, prefixes: Prefixes) -> np.ndarray:
+        clock, left = self._clock(history), super().time_left(history, prefixes)
+        return np.where(np.isnan(left), clock.seconds_left(prefixes) * clock.stretch, left)
 
     def snapshots(self, history: History, cases: np.ndarray) -> Prefixes:
         span = self._clock(history).span[history.first_row[cases], None]

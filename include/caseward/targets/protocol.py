@@ -33,6 +33,16 @@ class Labels:
     """Whether the value was already certain at the prefix's own time, so needed no model."""
 
 
+@dataclass(frozen=True)
+class Ends:
+    """Per case, as of the history's time."""
+
+    at: np.ndarray
+    """When its clock stopped; infinite while it runs."""
+    known_until: np.ndarray
+    """The time up to which an end would have been seen: that of the censoring."""
+
+
 class Indicator(ABC):
     task: Task = "binary"
     horizon: timedelta | None = None
@@ -62,3 +72,18 @@ class Indicator(ABC):
     def features(self, history: History, prefixes: Prefixes) -> dict[str, np.ndarray]:
         """What the definition itself knows at each prefix, such as the time left to a deadline."""
         return {}
+
+
+class TimedIndicator(Indicator):
+    """One that asks about the time to an event."""
+
+    @abstractmethod
+    def ends(self, history: History) -> Ends: ...
+
+    def deadlines(self, history: History, prefixes: Prefixes) -> np.ndarray:
+        """As each stood at its prefix. NaN without one, and while the clock is paused."""
+        return np.full(len(prefixes), np.nan)
+
+    def time_left(self, history: History, prefixes: Prefixes) -> np.ndarray:
+        """The seconds to the deadline, if the clock runs from now on. NaN without one."""
+        return self.deadlines(history, prefixes) - prefixes.at

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes, seconds
-from caseward.days import DAY
+from caseward.days import DAY, WEEK
 from caseward.process.columns import Columns
 from caseward.process.duration import Calendar, Duration, Weekday, parse_hours
 from caseward.targets.along_cases import first_value, latest_value, previous
 from caseward.targets.values import looked_up, times_in
+
+MOST_WEEKS = 520
 
 
 class RoundTheClock:
@@ -69,7 +71,9 @@ class SlaClock:
         self._hours = RoundTheClock()
         if settings.calendar:
             first = np.fmin.reduce(np.append(times, start), initial=history.now)
-            self._hours = BusinessHours(settings.calendar, columns.timezone, first, history.now)
+            last = np.fmax.reduce(start, initial=history.now) + _reach(settings)
+            self._hours = BusinessHours(settings.calendar, columns.timezone, first, last)
+        self.stretch = self._hours.stretch
 
         # Pauses count from the start even where the column names it only at a later event.
         origin = self._hours.worked_by(start[history.last_row])[history.case_of_row]
@@ -89,7 +93,7 @@ class SlaClock:
         """The time after which the case is late, if nothing changes; infinite for never."""
         self.overdue = np.where(by_allowance, self._left < 0, times > self._due)
         """Whether the time is up at the event itself."""
-        self.span = np.where(by_allowance, allowed * self._hours.stretch, self._due - times)
+        self.span = np.where(by_allowance, allowed * self.stretch, self._due - times)
         """Roughly how many seconds the terms give a case; NaN without a deadline."""
 
     def seconds_left(self, prefixes: Prefixes) -> np.ndarray:
@@ -98,6 +102,15 @@ class SlaClock:
         since = np.maximum(self._hours.worked_by(prefixes.at) - self._reading[rows], 0)
         left = self._left[rows] - since * self._running[rows]
         return np.where(np.isnan(self._due[rows]), left, self._due[rows] - prefixes.at)
+
+
+def _reach(settings: Duration) -> float:
+    """How many seconds ahead a deadline can lie: a week for each holiday, beyond the longest allowance."""
+    assert settings.calendar and settings.over
+    opens, closes = parse_hours(settings.calendar.hours or "00:00-24:00")
+    longest = max([settings.over, *(settings.by.over.values() if settings.by else ())])
+    weeks = longest / ((closes - opens) * len(set(settings.calendar.days)))
+    return min(weeks + len(settings.calendar.holidays) + 1, MOST_WEEKS) * WEEK * DAY
 
 
 def _allowed(history: History, settings: Duration, columns: Columns) -> np.ndarray:

@@ -5,42 +5,49 @@ import numpy as np
 from caseward.cases.history import History, Prefixes
 from caseward.days import DAY
 from caseward.process import Process
-from caseward.targets.along_cases import at_ages, is_over, phases
-from caseward.targets.protocol import Indicator, Labels, Outcomes
+from caseward.process.predict import RemainingTime
+from caseward.targets.along_cases import at_ages, first_time, is_over, last_time, phases, seen_after, so_far
+from caseward.targets.protocol import Ends, Indicator, Labels, Outcomes, TimedIndicator
 
 END_OF_CASE = "(end of case)"
 
 
-class SuffixIndicator(Indicator):
-    """It takes no settings, and a case's labels are all known once the case is complete."""
+class RemainingTimeIndicator(TimedIndicator):
+    task = "regression"
+
+    def __init__(self, settings: RemainingTime, process: Process) -> None:
+        self._until = settings.until
+
+    def describe(self) -> str:
+        return f"days until {' or '.join(self._until) or 'the case ends'}"
+
+    def outcomes(self, history: History) -> Outcomes:
+        decided_at = np.fmin(first_time(history, self._until), history.completed_at)
+        return Outcomes(decided_at, np.full(len(history.case_ids), np.nan))
+
+    def ends(self, history: History) -> Ends:
+        at = np.nan_to_num(np.fmin(first_time(history, self._until), last_time(history)), nan=np.inf)
+        return Ends(at, history.known_until - seen_after(self._until, history.complete))
+
+    def labels(self, history: History, prefixes: Prefixes) -> Labels:
+        left = np.maximum(self.ends(history).at[history.case_of_row[prefixes.rows]] - prefixes.at, 0)
+        over = is_over(history, prefixes) | so_far(history, history.is_activity(self._until))[prefixes.rows]
+        return Labels(np.where(over, 0, np.where(np.isinf(left), np.nan, left / DAY)), certain=over)
+
+    def snapshots(self, history: History, cases: np.ndarray) -> Prefixes:
+        # No deadline gives a scale, so each age is four times the last: from six hours to three years.
+        moments = at_ages(history, cases, DAY / 4 * 4 ** (np.arange(6) + phases(history, cases)))
+        return moments[~self.labels(history, moments).certain]
+
+
+class NextActivityIndicator(Indicator):
+    task = "multiclass"
 
     def __init__(self, settings: object, process: Process) -> None:
         pass
 
     def outcomes(self, history: History) -> Outcomes:
         return Outcomes(history.completed_at, np.full(len(history.case_ids), np.nan))
-
-
-class RemainingTimeIndicator(SuffixIndicator):
-    task = "regression"
-
-    def describe(self) -> str:
-        return "days until the case ends"
-
-    def labels(self, history: History, prefixes: Prefixes) -> Labels:
-        ended_at = np.where(np.isnan(history.completed_at), np.nan, history.times[history.last_row])
-        left = np.maximum(ended_at[history.case_of_row[prefixes.rows]] - prefixes.at, 0)
-        over = is_over(history, prefixes)
-        return Labels(np.where(over, 0, left / DAY), certain=over)
-
-    def snapshots(self, history: History, cases: np.ndarray) -> Prefixes:
-        # No deadline gives a scale, so each age is four times the last: from six hours to three years.
-        moments = at_ages(history, cases, DAY / 4 * 4 ** (np.arange(6) + phases(history, cases)))
-        return moments[~is_over(history, moments)]
-
-
-class NextActivityIndicator(SuffixIndicator):
-    task = "multiclass"
 
     def describe(self) -> str:
         return "the next activity"

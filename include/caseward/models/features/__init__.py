@@ -1,4 +1,4 @@
-"""Turns prefixes into rows of numbers. A row depends only on its own case's past and on the clock."""
+"""Turns prefixes into rows of numbers. A row depends only on what had happened by its time."""
 
 from caseward.process import Process
 from caseward.targets import indicator_for

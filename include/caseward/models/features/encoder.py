@@ -7,11 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from caseward.cases.history import History, Prefixes, timestamps
+from caseward.days import DAY
 from caseward.models.features import feature_attributes
 from caseward.models.features.column import Column, as_known, rows_between
 from caseward.models.features.feature import LATEST, Feature
+from caseward.models.features.load import Queueing, compute_load, queueings
 from caseward.process import Process
 from caseward.targets import indicator_on
+from caseward.targets.along_cases import at_age, latest_row
 
 
 class Encoder:
@@ -30,10 +33,12 @@ class Encoder:
 
     def prepare(self, features: Iterable[Feature]) -> None:
         """Features of one kind and column are much cheaper together than one by one."""
-        groups = defaultdict(list)
+        groups: dict[object, list[Feature]] = defaultdict(list)
         for feature in dict.fromkeys(features):
             if feature not in self._computed:
-                groups[feature.kind, feature.column, feature.position].append(feature)
+                groups[
+                    "load" if feature.kind == "load" else (feature.kind, feature.column, feature.position)
+                ].append(feature)
         for group in groups.values():
             self._computed.update(zip(group, self._compute(group), strict=True))
 
@@ -51,6 +56,10 @@ class Encoder:
         return {"", "activity", *feature_attributes(self.process)}
 
     @cached_property
+    def queueings(self) -> list[Queueing]:
+        return queueings(self.process)
+
+    @cached_property
     def clock(self) -> dict[str, np.ndarray]:
         return clock_features(self.history, self.prefixes, self.process.columns.timezone)
 
@@ -64,6 +73,16 @@ class Encoder:
         if kind in ("clock", "indicator"):
             named = self.clock if kind == "clock" else self.of_indicator
             return [named.get(value, np.full(len(self.prefixes), np.nan)) for value in values]
+        if kind == "ahead":  # They depend on the question, so the fit fills them in.
+            return [np.zeros(len(self.prefixes))] * len(group)
+        if kind == "lately":
+            return [_events_lately(self.history, self.prefixes, int(value)) for value in values]
+        if kind == "since":
+            return [_time_since(self.history, self.prefixes, value) for value in values]
+        if kind == "load":
+            given = [each for each in group if (each.column, each.position) in self.queueings]
+            found = dict(zip(given, compute_load(self.history, self.prefixes, given), strict=True))
+            return [found.get(each, np.full(len(self.prefixes), np.nan)) for each in group]
         return as_known(
             self.history,
             name if name in self.allowed else "",
@@ -126,3 +145,15 @@ def clock_features(history: History, prefixes: Prefixes, zone: str) -> dict[str,
         "weekday": local.day_of_week.to_numpy(),
         "hour": local.hour.to_numpy(),
     }
+
+
+def _events_lately(history: History, prefixes: Prefixes, days: int) -> np.ndarray:
+    cases = history.case_of_row[prefixes.rows]
+    return prefixes.rows - at_age(history, cases, prefixes.at - history.started_at[cases] - days * DAY).rows
+
+
+def _time_since(history: History, prefixes: Prefixes, activity: str) -> np.ndarray:
+    """Since the case last had this activity; -1 if it has not."""
+    codes, activities = history.codes("activity")
+    rows = latest_row(history, np.asarray(activities == activity)[codes])[prefixes.rows]
+    return np.where(rows >= 0, prefixes.at - history.times[rows], -1)

@@ -11,5 +11,6 @@ LEARNERS: dict[str, Learner] = {
 }
 
 STORED: dict[str, type[Learned]] = {
-    kind.__name__: kind for kind in (Constant, Trees, random_forest.Forests, naive_bayes.NaiveBayes)
+    kind.__name__: kind
+    for kind in (Constant, Trees, boosting.Corrections, random_forest.Forests, naive_bayes.NaiveBayes)
 }

@@ -1,6 +1,8 @@
 """Gradient boosting."""
 
 import numpy as np
+from scipy import sparse
+from scipy.special import expit
 
 from caseward.models.learners.protocol import Target
 from caseward.models.learners.trees import Trees, tree_count
@@ -11,7 +13,23 @@ OBJECTIVES = {"binary": "binary", "regression": "l1", "multiclass": "multiclass"
 TOTAL_RATE = {"binary": 4, "regression": 6, "multiclass": 4}
 
 
+class Corrections(Trees):
+    """Trees that add to the log odds in the last column. Where they find nothing, those stand."""
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return expit(self._booster.predict(matrix, raw_score=True, num_threads=1) + matrix[:, -1])[:, None]
+
+    def contributions(self, matrix: np.ndarray, output: np.ndarray, topics: sparse.csr_array) -> np.ndarray:
+        return super().contributions(matrix, output, topics) + matrix[:, -1:] * topics[[-1]].toarray()
+
+    def gains(self) -> np.ndarray:
+        gains = super().gains()
+        return np.append(gains[:-1], max(gains[-1], 1e-12))
+
+
 def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Trees:
+    if target.has_baseline:
+        return _correct(matrix, target, settings)
     return Trees.grown(
         matrix,
         target.values,
@@ -23,5 +41,22 @@ def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Trees:
         or min(TOTAL_RATE[target.task] / tree_count(settings, len(matrix)), 0.5),
         lambda_l2=1 if target.task == "multiclass" else 0.1,
         # Prefixes of one case look alike, so the best cut is often one that picks out single cases.
+        extra_trees=True,
+    )
+
+
+def _correct(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Corrections:
+    """A case gives many rows and has one end, so a leaf needs many rows before it is believed."""
+    return Corrections.grown(
+        matrix,
+        target.values,
+        settings,
+        target.weights,
+        matrix[:, -1],
+        objective="binary",
+        num_leaves=settings.leaves or int(np.clip(np.sqrt(len(matrix)) / 8, 16, 32)),
+        learning_rate=settings.learning_rate or min(5 / tree_count(settings, len(matrix)), 0.5),
+        lambda_l2=min(len(matrix) / 200, 30),
+        min_data_in_leaf=int(np.clip(len(matrix) // 100, 1, 40)),
         extra_trees=True,
     )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,14 @@ class Target:
     """1 or 0, a number, or the index of a name. Not all the same."""
     outputs: int
     """The number of names; 1 for the other tasks."""
+    weights: np.ndarray | None = None
+    """How much each row counts. A learner may ignore them."""
+    has_baseline: bool = False
+    """Whether the last column holds log odds that a learner may start from."""
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Target":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, values=self.values[rows], weights=weights)
 
 
 class Learned(ABC):

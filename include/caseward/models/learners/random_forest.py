@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -45,11 +46,11 @@ class Forests(Learned):
 def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Forests:
     by_name = target.task == "multiclass"
     labels = [target.values == index for index in range(target.outputs)] if by_name else [target.values]
-    own = {
+    own: dict[str, Any] = {
         "boosting": "rf",
         "bagging_fraction": 0.63,
         "bagging_freq": 1,
         "num_leaves": settings.leaves or 128,
     }
-    texts = [Trees.grown(matrix, each - each.mean(), settings, **own).text for each in labels]
+    texts = [Trees.grown(matrix, each - each.mean(), settings, target.weights, **own).text for each in labels]
     return Forests(texts, [float(each.mean()) for each in labels])

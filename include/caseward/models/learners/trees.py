@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import lightgbm
 import numpy as np
@@ -21,7 +21,15 @@ class Trees(Learned):
     text: str
 
     @classmethod
-    def grown(cls, matrix: np.ndarray, labels: np.ndarray, settings: ModelSettings, **own: Any) -> "Trees":
+    def grown(
+        cls,
+        matrix: np.ndarray,
+        labels: np.ndarray,
+        settings: ModelSettings,
+        weights: np.ndarray | None = None,
+        start: np.ndarray | None = None,
+        **own: Any,
+    ) -> Self:
         parameters = {
             "num_threads": settings.threads,
             "deterministic": True,
@@ -34,7 +42,7 @@ class Trees(Learned):
         } | own
         booster = lightgbm.train(
             parameters,
-            lightgbm.Dataset(matrix, labels),
+            lightgbm.Dataset(matrix, labels, weight=weights, init_score=start),
             tree_count(settings, len(labels)),
             keep_training_booster=True,
         )

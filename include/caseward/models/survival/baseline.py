@@ -1,0 +1,51 @@
+"""The survival of a case of which only the age is known. A model learns how cases differ from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from caseward.cases.history import History
+from caseward.models.survival.calendar import Rhythm, holidays_of, local_days
+from caseward.process import Process
+from caseward.targets.protocol import Ends
+
+KNOTS = 200
+SUREST = 0.002
+
+
+@dataclass(frozen=True)
+class Baseline:
+    rhythm: Rhythm
+    ages: list[float]
+    """In the rhythm's days."""
+    hazards: list[float]
+    """The cumulative hazard at each age."""
+
+    @classmethod
+    def of(cls, process: Process, history: History, cases: np.ndarray, ends: Ends) -> "Baseline":
+        """The Nelson-Aalen estimate, which counts an open case for as long as it has been watched."""
+        ended = ends.at[cases] <= ends.known_until[cases]
+        started = history.started_at[cases]
+        last = np.maximum(np.minimum(ends.at, ends.known_until)[cases], started)
+        began, last = local_days(started, process), local_days(last, process)
+        rhythm, holidays = Rhythm.of(last[ended]), holidays_of(process)
+        ages = np.maximum(rhythm.elapsed(last, holidays) - rhythm.elapsed(began, holidays), 0)
+        order = np.lexsort((~ended, ages))
+        hazards = np.cumsum(ended[order] / np.arange(len(ages) + 1, 1, -1))
+        # The few oldest cases carry the whole tail, so the knots lie closer there.
+        knots = np.unique(len(ages) - 1 - (np.linspace(0, 1, KNOTS) ** 2 * (len(ages) - 1)).astype(int))
+        return cls(rhythm, [0, *(ages[order][knots] + 1e-6).tolist()], [0, *hazards[knots].tolist()])
+
+    def log_odds(
+        self, began: np.ndarray, now: np.ndarray, then: np.ndarray, holidays: np.ndarray
+    ) -> np.ndarray:
+        """That a case which is going `now` still is `then`. All are local days."""
+        start, first, second = (self.rhythm.elapsed(each, holidays) for each in (began, now, then))
+        going = np.exp(self._hazard(first - start) - self._hazard(second - start))
+        return logit(np.clip(going, SUREST, 1 - SUREST))
+
+    def _hazard(self, ages: np.ndarray) -> np.ndarray:
+        """A case that is older than any seen is expected to take as long again."""
+        beyond = np.log(np.maximum(ages / max(self.ages[-1], 1e-3), 1))
+        return np.interp(ages, self.ages, self.hazards) + beyond
