@@ -62,8 +62,8 @@ def test_prometheus_scrapes_the_service_and_its_rules_fire(live, client, prometh
         for expression, value in {
             "caseward_model_version{target='late'}": 1,
             "caseward_open_cases{target='late', group='all'}": live.status["open_cases"],
-            "caseward_model_score{metric='auc'} > bool 0.5": 1,
-            "count(caseward_accuracy{kind='estimated'})": 1,
+            "caseward_model_score{target='late', metric='auc'} > bool 0.5": 1,
+            "count(caseward_accuracy{target='late', kind='estimated'})": 1,
             "caseward_request_duration_seconds_count{route='predict_case', status='200'}": 1,
         }.items():
             assert [float(each["value"][1]) for each in query(expression)] == [value], expression
@@ -79,7 +79,7 @@ def test_each_version_is_one_run_in_mlflow_even_after_an_outage(live, tmp_path, 
         log_versions(live.store, late)
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
-    assert log_versions(live.store, late) == 2
+    assert log_versions(live.store, late) == 3
     retrain(live.store, late, request_by_hand(live.store, late, "again", "test"))
     promote(live.store, late, "test")
     assert [log_versions(live.store, late) for _ in range(2)] == [1, 0]

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import replace
 from itertools import groupby
+from zoneinfo import ZoneInfo
 
 from caseward.alerts import outbox
 from caseward.alerts.alert import DIGEST, Alert, Section
@@ -28,14 +29,17 @@ def raise_digest(tx: Transaction, process: Process, predicts: str) -> None:
             outbox.raise_alert(tx, alert)
 
 
-def with_cases(alert: Alert, cases: list[Row], in_days: bool) -> Alert:
-    return replace(alert, sections=[_section(case, in_days) for case in cases])
+def with_cases(alert: Alert, cases: list[Row], process: Process) -> Alert:
+    in_days, zone = process.predict.kind == "remaining_time", ZoneInfo(process.columns.timezone)
+    return replace(alert, sections=[_section(case, in_days, zone) for case in cases])
 
 
-def _section(case: Row, in_days: bool) -> Section:
+def _section(case: Row, in_days: bool, zone: ZoneInfo) -> Section:
     # These cases are undecided, so none is rounded up to a certainty.
     risk = f"{case['prediction']:,.1f} days to go" if in_days else f"{min(case['prediction'], 0.99):.0%}"
-    details = " · ".join(f"{name} {case[name]}" for name in ("owner", "priority") if case[name])
+    due = case["deadline"] and f"{case['deadline'].astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    shown = {"owner": case["owner"], "priority": case["priority"], "due": due}
+    details = " · ".join(f"{name} {value}" for name, value in shown.items() if value)
     return Section(f"{case['case']} · {risk}", [*filter(None, [details]), *case["reasons"]], case["link"])
 
 
@@ -79,7 +83,8 @@ def _cover(
 def cases_of(tx: Transaction, alert: Alert) -> list[Row]:
     """The most at risk first."""
     return tx.rows(
-        """SELECT told.case_id AS case, value AS prediction, reasons, told.team, owner, priority, link
+        """SELECT told.case_id AS case, value AS prediction, reasons, told.team, owner, priority, link,
+            deadline
         FROM digest_cases told JOIN predictions USING (scoring_id, case_id)
         LEFT JOIN case_details d ON d.process_id = %(process)s AND d.case_id = told.case_id
         WHERE alert_key = %(key)s ORDER BY value DESC, told.case_id""",

@@ -27,8 +27,15 @@ class Feed:
     """The attributes that the source usually writes onto rows that it has already delivered."""
     profiled_by: str | None = None
     """A fingerprint of the settings that the daily profile follows."""
+    counted_until: float | None = None
+    """Between runs: the time of the last one. The queues of later days have not been counted."""
     recount: int | None = None
     """The first day whose counts for drift and accuracy are out of date."""
+
+    @property
+    def lateness(self) -> float:
+        """How long an event may take to arrive after later ones have."""
+        return max(self.latest_event - self.watermark, 0) if self.latest_event and self.watermark else 0
 
     def recount_from(self, day: int | None) -> None:
         if day is not None:

@@ -3,7 +3,7 @@
 from alembic import op
 
 revision = "0013"
-down_revision = "0008"
+down_revision = "0012"
 
 # Both are only appended to, and have no foreign key, so that a request waits for no step.
 SERVICE = """
@@ -17,6 +17,11 @@ CREATE TABLE served_predictions (
     value double precision NOT NULL,
     low double precision,
     high double precision,
+    baseline double precision,
+    deadline timestamptz,
+    earliest_at timestamptz,
+    expected_at timestamptz,
+    latest_at timestamptz,
     target_id integer NOT NULL,
     version integer NOT NULL,
     position integer NOT NULL,
@@ -64,7 +69,7 @@ SELECT t.process, c.case_id, c.started_at, c.last_event_at, c.last_activity,
        c.outcome IS NOT NULL AS certain, coalesce(r.reasons, '[]') AS reasons,
        CASE WHEN r.case_id IS NOT NULL THEN s.version END AS model,
        CASE WHEN r.case_id IS NOT NULL THEN s.as_of END AS as_of, t.name AS target,
-       d.team, d.owner, d.priority, d.link
+       r.deadline, r.earliest_at, r.expected_at, r.latest_at, d.team, d.owner, d.priority, d.link
 FROM present_targets t
 JOIN cases c ON c.target_id = t.id AND c.completed_at IS NULL
 LEFT JOIN LATERAL (SELECT * FROM scorings WHERE target_id = t.id ORDER BY id DESC LIMIT 1) s
@@ -76,14 +81,14 @@ CREATE OR REPLACE VIEW report_predictions AS
 SELECT t.process, r.case_id, r.as_of, r.version AS model, r.position, r.value AS prediction,
        r.predicted #>> '{}' AS predicted, r.low, r.high, r.certain, r.reasons,
        CASE WHEN r.fingerprint = t.fingerprint AND r.as_of >= c.started_at THEN c.outcome END AS outcome,
-       t.name AS target, r.served
+       t.name AS target, r.baseline, r.deadline, r.earliest_at, r.expected_at, r.latest_at, r.served
 FROM (
     SELECT target_id, fingerprint, case_id, as_of, version, position, value, predicted, low, high, certain,
-           reasons, false AS served
+           reasons, baseline, deadline, earliest_at, expected_at, latest_at, false AS served
     FROM predictions JOIN scorings ON id = scoring_id
     UNION ALL
     SELECT target_id, fingerprint, case_id, as_of, version, position, value, predicted, low, high, certain,
-           reasons, true
+           reasons, baseline, deadline, earliest_at, expected_at, latest_at, true
     FROM served_predictions
 ) r
 JOIN present_targets t ON t.id = r.target_id
