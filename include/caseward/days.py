@@ -12,6 +12,7 @@ DAY, WEEK = 86_400, 7
 WINDOW_WEEKS = (1, 2, 4, 8, 16, 26)
 LONGEST_WINDOW = WEEK * WINDOW_WEEKS[-1]
 FEWEST_CASES, PLENTY_OF_CASES = 30, 1_000
+UNITS = {"days": DAY, "hours": 3_600, "minutes": 60, "seconds": 1}
 
 
 def day_of(time: datetime) -> int:
@@ -25,6 +26,19 @@ def start_of(day: int) -> datetime:
 
 def written(day: int) -> str:
     return start_of(day).date().isoformat()
+
+
+def span_in_words(seconds: float) -> str:
+    unit = next((unit for unit, size in UNITS.items() if seconds >= 2 * size), "seconds")
+    number = seconds / UNITS[unit]
+    return f"{round(number, int(number < 10)):,g} {unit}"
+
+
+def figure(number: float) -> str:
+    """As a person would write it: 423, 4.25 or 12,400."""
+    if abs(number) >= 100:
+        return f"{number:,.0f}"
+    return np.format_float_positional(round(number, 9), 3, fractional=False, trim="-")
 
 
 def first_unripe_day(seen_until: datetime, age: float) -> int:

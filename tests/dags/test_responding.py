@@ -68,7 +68,7 @@ class Shop:
 def test_a_harmless_scenario_is_one_message_and_starts_nothing(site):
     shop = Shop(site, "harmless", event="own")
     [message] = shop.messages
-    assert "identified as own_campaign, which is harmless" in message and "Bayes factor" in message
+    assert "identified as own_campaign, which is harmless" in message and "% likely" in message
     assert f"{site.airflow.address}/caseward/harmless/incidents/" in message
     assert shop.outcome() == ("done", None, 1)
     assert site.client.runs(shop.respond) == site.client.runs("caseward_harmless_retrain") == []

@@ -63,7 +63,9 @@ def write_files(folder):
     tickets = simulate(day(0), day(50), change=day(25))
     tickets.to_csv(folder / "tickets.csv", index=False)
     (folder / "log.xes.gz").write_bytes(as_permits(tickets))
-    (folder / "BPIC15_1.xes.gz").write_bytes(as_permits(tickets[tickets["updated_at"] < day(35)]))
+    permits = tickets[tickets["ticket"] <= "SD00460"].copy()
+    permits["updated_at"] = day(-900) + 40 * (permits["updated_at"] - day(0))  # Permits take months.
+    (folder / "BPIC15_1.xes.gz").write_bytes(as_permits(permits))
     steady = tickets[tickets["updated_at"] < day(3)].set_axis(
         ["case", "activity", "time", "workgroup", "product", "service_level", "seriousness_2"], axis=1
     )

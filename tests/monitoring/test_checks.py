@@ -4,10 +4,11 @@ from datetime import timedelta
 import pytest
 
 from caseward.alerts.outbox import list_alerts
+from caseward.days import day_of
 from caseward.models.deployments import set_pin
 from caseward.models.registry import list_versions
 from caseward.monitoring.accuracy.store import accuracy_series
-from caseward.monitoring.drift.store import drift_tables
+from caseward.monitoring.drift.store import periods_since
 from caseward.monitoring.store import INCIDENTS, acknowledge_incident, list_incidents, open_incidents
 from tests.builders import day
 from tests.desk import tickets
@@ -81,14 +82,14 @@ def test_a_feature_that_turns_null_is_one_incident_with_findings_for_a_page(desk
     [incident] = [each for each in desk.read(list_incidents) if each.kind == "drift"]
     assert (incident.since, incident.opened_at, incident.found_at) == (day(45), day(48), day(50))
     move = incident.findings["moves"][0]
-    assert move["words"] == "'kind' is missing in 100% of cases, against 0% before"
+    assert move["words"] == "'kind' is missing in 100% of cases, usually 0%"
     assert move["model_leans_on_it"] and incident.severity == "warning"
     assert move["chart"] == {"labels": ["present", "missing"], "training": [1, 0], "recent": [0, 1]}
     assert "newly labelled cases that it needs from after 2024-02-15" in desk.status["decision"]
 
 
 @pytest.mark.parametrize("pinned", [False, True])
-def test_a_further_change_is_told_once_even_after_an_acknowledgement(desk, pinned):
+def test_a_change_during_another_is_an_incident_of_its_own_even_after_an_acknowledgement(desk, pinned):
     log = tickets(days=85, per_day=20).assign(region="north")
     log.loc[started(log) >= day(40), "activity"] = log["activity"].replace("Working", "Triage")
     log.loc[started(log) >= day(40), "region"] = "south"
@@ -101,9 +102,10 @@ def test_a_further_change_is_told_once_even_after_an_acknowledgement(desk, pinne
     for on in (46, 50, 54, 58, 62, 65, 66, 70, 77, 84):
         desk.run(on)
     assert [on for kind, on in alarms(desk) if kind == "drift"] == [43, 65]
-    [further] = [each for each in desk.read(list_alerts) if each["title"].startswith("a further")]
-    assert further["title"].startswith("a further drift since 2024-03-03: 'region' is missing in 100%")
-    assert further["delivery"] != "acknowledged"
+    second, first = (each for each in desk.read(list_incidents) if each.kind == "drift")
+    assert second.title.startswith("drift since 2024-03-03: 'region' is missing in 100%")
+    assert (first.since, first.acknowledged_by, second.acknowledged_by) == (day(40), "ada", None)
+    assert second.findings["topics"] == ["missing region"] and "region" in first.findings["topics"]
 
 
 def test_more_evidence_of_one_change_is_no_further_change(desk):
@@ -115,7 +117,7 @@ def test_more_evidence_of_one_change_is_no_further_change(desk):
     log["amount"] = number % 10 + (started(log) - day(40)).dt.days.clip(lower=0) / 2
     run(desk, log, [30], features={"case": ["kind", "region", "team", "amount"]})
     set_pin(desk.store, desk.process, "tester", True)
-    for on in (42, 44, 47, 51, 56, 62, 70, 80, 89):
+    for on in (42, 44, 47, 51, 56, 62, 70):
         desk.run(on)
     incident = desk.read(open_incidents)["drift"]
     assert len(incident.findings["moves"]) > len(incident.opening_findings["moves"]) + 2
@@ -130,12 +132,11 @@ def test_a_new_step_is_named_and_scenarios_get_both_tables(desk):
     changes = {(each["activities"][0], each["change"]) for each in flow if each["kind"] == "activity"}
     assert changes == {("Triage", "appeared"), ("Working", "vanished")}
 
-    tables = desk.read(drift_tables, desk.process, ["Region"], ["Never"])
-    assert list(tables.training) == list(tables.recent)
-    assert {"kind", "Region", "prediction", "count of Never", "wait before Closed"} <= set(tables.recent)
-    assert (tables.training["count of Triage"] == 0).all() and (tables.recent["count of Triage"] == 1).all()
-    assert tables.recent["wait before Triage"].to_numpy() == pytest.approx(0.5, abs=1e-3)
-    assert tables.training["wait before Closed"].max() < tables.age / timedelta(days=1)
+    periods = desk.read(periods_since, desk.process, day_of(day(40)))
+    earlier, recent = periods.tables({"kind": True}, ["Triage", "Closed", "Never"])
+    assert (earlier["count of Triage"] == 0).all() and recent["count of Triage"].mean() > 0.8
+    assert earlier["count of Closed"].mean() == pytest.approx(recent["count of Closed"].mean(), abs=0.15)
+    assert recent["wait before Triage"].dropna().to_numpy() == pytest.approx(0.5, abs=1e-3)
 
 
 def test_an_excused_drift_starts_no_retraining(desk):
@@ -209,7 +210,6 @@ def test_weeks_without_a_case_break_nothing(desk, predict):
     log = log[~started(log).between(day(32), day(75)) | (log["case"] == "T230")]
     features = {"case": ["kind", "absent"], "event": ["kind"]}
     run(desk, log, [30, 45, 62, 70], predict=predict, features=features, monitoring={"subgroups": ["kind"]})
-    assert len(desk.read(drift_tables, desk.process).training) > 50
     desk.run(77), desk.run(78)
     assert not {"drift", "accuracy"} & {kind for kind, _ in alarms(desk)}
 

@@ -1,4 +1,5 @@
 import json
+import re
 from functools import cache
 
 import numpy as np
@@ -10,9 +11,10 @@ from caseward.cases.history import History
 from caseward.days import DAY, day_of
 from caseward.models.fit import fit_cases
 from caseward.models.model import Member, Model
-from caseward.monitoring.drift.finding import finding_of
+from caseward.monitoring.drift.finding import Change, findings_of
 from caseward.monitoring.drift.monitor import DriftMonitor, reference_days
 from caseward.monitoring.drift.shifts import compare
+from caseward.monitoring.observations import Observations
 from tests.builders import day, process_with
 from tests.desk import tickets
 
@@ -65,31 +67,34 @@ def test_the_counts_do_not_depend_on_when_the_runs_were(runs):
 
 def test_unchanged_cases_and_dates_that_follow_the_calendar_are_no_drift():
     found = compare(in_one_run()[1], CHANCE)
-    assert found.tests > 50 and found.shifts == []
+    assert found.tests > 50 and found.passed == []
 
 
 def test_a_number_that_moves_is_found_with_its_day_and_histogram():
-    monitor = watched(history_of(amount=lambda began, noise: noise + 2 * (began >= 60)), [70])
-    finding = finding_of(monitor, compare(monitor, CHANCE), {"kind": 0.9, "amount": 0.01})
-    [move] = finding.data["moves"]
-    assert (move["names"], finding.since) == (["amount"], day(60))
-    assert not move["model_leans_on_it"] and finding.severity == "info"
+    history = history_of(amount=lambda began, noise: noise + 2 * (began >= 60))
+    monitor, cases = watched(history, [70]), np.arange(len(history.case_ids))
+    change = Change.of(monitor, compare(monitor, CHANCE).passed)
+    both, is_recent = Observations(PROCESS, history, cases, 0), history.started_at >= day(60).timestamp()
+    findings = findings_of(monitor, change, {"amount": 0.01}, both, is_recent)
+    [move] = findings["moves"]
+    assert (move["names"], change.since) == (["amount"], day_of(day(60))) and not move["model_leans_on_it"]
+    assert re.fullmatch(r"the typical 'amount' rose from (9\.9\d|10) to 1[12](\.\d)?", move["words"])
     chart = move["chart"]
     assert sum(chart["training"]) == pytest.approx(1, abs=1e-3) and chart["recent"][-1] > 0.5
     assert len(chart["labels"]) == len(chart["recent"]) <= 11
-    json.dumps(finding.data, allow_nan=False)
+    json.dumps(findings, allow_nan=False)
 
 
 @pytest.mark.parametrize("value", [0, 2])
 def test_a_constant_that_changes_is_found_in_either_direction(value):
     monitor = watched(history_of(amount=lambda began, noise: np.where(began >= 60, value, 1)), [70])
-    assert [shift.feature.names for shift in compare(monitor, CHANCE).shifts] == [["amount"]]
+    assert {shift.feature.term for shift in compare(monitor, CHANCE).passed} == {"amount"}
 
 
 def test_a_feature_that_swings_from_day_to_day_is_no_drift():
     levels = np.random.default_rng(1).normal(0, 1.5, 70)
     monitor = watched(history_of(amount=lambda began, noise: noise + levels[began]), [70])
-    assert compare(monitor, CHANCE).shifts == []
+    assert compare(monitor, CHANCE).passed == []
 
 
 def test_what_is_kept_does_not_grow_with_history():

@@ -248,7 +248,7 @@ def test_a_break_is_accepted_and_a_candidate_promoted(caseward, desk, visitor):
     operator = visitor(desk)
     assert "kind has turned empty" in operator.text("tickets/quality")
     [incident] = [each["id"] for each in caseward("incidents") if each["kind"] == "expectation"]
-    assert "kind has turned empty" in operator.text(f"tickets/incidents/{incident}")
+    assert "Kind has turned empty" in operator.text(f"tickets/incidents/{incident}")
     assert "Accepted by operator" in operator.submit("tickets/breaks/1/accept").text
 
     caseward("retrain", "--strategy", "non_cumulative", "--window", 2)

@@ -48,7 +48,7 @@ def test_an_automatic_retraining_learns_from_the_event_runs_once_and_can_be_undo
     assert desk.read(registry.live_version).oldest_case_at >= day(BEGINS - 1)
     response = latest(desk)
     assert (response.state, response.version, response.answered_by) == ("done", 2, "caseward")
-    assert "Bayes factor" in response.evidence
+    assert "% likely" in response.evidence
 
     assert undo(desk).undone_by == "lee"
     assert undo(desk).state == "undone"

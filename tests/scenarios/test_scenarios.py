@@ -6,7 +6,6 @@ import pytest
 
 from caseward.alerts.outbox import list_alerts
 from caseward.errors import UserError
-from caseward.monitoring.drift.store import drift_tables
 from caseward.monitoring.store import INCIDENTS
 from caseward.scenarios.responses import verdicts
 from caseward.scenarios.responses.store import find_responses, latest_ranking
@@ -46,12 +45,12 @@ def test_the_own_campaign_is_one_alert_and_no_retraining_even_as_it_fades(desk):
     assert not ranking(desk).ongoing
     assert told(desk) == [("drift", "drift since 2024-02-10, identified as own_campaign, which is harmless")]
     alert = desk.read(list_alerts)[-1]
-    assert alert["details"][0].startswith("'age' is at most") and alert["action"].startswith("Nothing is")
-    first, second, _ = alert["sections"]
-    assert "versus its best rival, own_campaign (decisive evidence against it)" in second["facts"][0]
-    assert second["facts"][0].endswith("versus no change, though neither fits best.")
-    assert first["heading"].startswith("1. own_campaign")
-    parts = ["Bayes factor", "younger", "lasts 14d", "harmless"]
+    assert alert["details"][0].startswith("The typical 'age' fell from")
+    assert alert["action"].startswith("Nothing is") and alert["scenario"] == "own_campaign"
+    first, second, _, other = alert["sections"]
+    assert first["heading"].startswith("1. own_campaign: ") and second["heading"].endswith("under 1% likely")
+    assert other["heading"].startswith("Something else, or nothing: ")
+    parts = ["younger", "lasts 14d", "harmless"]
     assert all(part in fact for part, fact in zip(parts, first["facts"], strict=True))
 
 
@@ -77,11 +76,9 @@ def test_a_harmless_scenario_excuses_nothing_else_that_moves(desk):
     log.loc[log.groupby("offer")["time"].transform("min") >= day(FOUND), "channel"] = "social"
     open_shop(desk, log, shop_scenarios())
     assert deployed(desk, [FOUND, 56]) == [2]
-    _, (_, further) = told(desk)
-    assert further.startswith("a further drift since 2024-02-18: 'channel' is 'social'")
-    [alert] = [each for each in desk.read(list_alerts) if each["title"] == further]
-    assert "Not explained by own_campaign" in [section["heading"] for section in alert["sections"]]
-    assert "channel" in json.dumps(ranking(desk).moved)
+    (_, first), (_, second) = told(desk)
+    assert "own_campaign" in first and second.startswith("drift since 2024-02-18: 'channel' is 'social'")
+    assert ranking(desk).scenario is None and "channel" in json.dumps(ranking(desk).moved)
 
 
 def test_a_second_event_is_found_while_the_first_incident_is_open(desk):
@@ -115,8 +112,7 @@ def test_a_model_is_not_taken_for_less_sure_because_it_knew_its_training_cases(d
     open_shop(desk, shop_log(own=[(BEGINS, 80)]), [*shop_scenarios(), unsure])
     assert desk.run(FOUND).scenario == "own_campaign"
     assert ranking(desk).problems == ranking(desk).unexplained == []
-    tables = desk.read(drift_tables, desk.process, (), (), True)
-    assert tables.training["prediction"].std() == pytest.approx(tables.recent["prediction"].std(), rel=0.1)
+    assert ranking(desk).entry("unsure")["log_bayes_factor"] < 1
 
 
 def test_a_rejected_scenario_holds_nothing_back_and_is_ranked_no_more(desk):

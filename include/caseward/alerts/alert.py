@@ -34,5 +34,7 @@ class Alert:
     """A page of Airflow's, such as /caseward/tickets/incidents/3. Without one, the process's page."""
     incident_id: int | None = None
     """Once this incident is acknowledged, the alert is not sent."""
+    scenario: str | None = None
+    """The one that it names as the cause."""
     target_id: int | None = None
     """None for one about the whole process."""

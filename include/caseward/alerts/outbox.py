@@ -74,9 +74,7 @@ def list_alerts(tx: Transaction, limit: int | None = None, incident_id: int | No
     """The latest ones, the oldest first. With a target, only its own and the feed's."""
     return tx.rows(
         """SELECT as_of, kind, severity, title, details, sections, action, delivery, last_error,
-            t.name AS target, (
-                SELECT scenario FROM identifications i WHERE (i.target_id, i.as_of) = (a.target_id, a.as_of)
-                  AND a.kind IN ('drift', 'scenario') AND NOT fading ORDER BY id DESC LIMIT 1) AS scenario
+            t.name AS target, scenario
         FROM alerts a LEFT JOIN targets t ON t.id = a.target_id
         WHERE a.process_id = %(process)s AND coalesce(target_id = %(target)s, true)
           AND (%(incident)s IS NULL OR incident_id = %(incident)s)

@@ -87,12 +87,12 @@ def begun_on(tx: Transaction, spans: Iterable[range]) -> list[str]:
     """The monitored cases of these days; of a busier day, a fixed sample."""
     days = np.unique([day for span in spans for day in span])
     stretches = np.split(days, np.flatnonzero(np.diff(days) > 1) + 1)
-    cases = pd.concat(_shuffled(tx, range(each[0], each[-1] + 1)) for each in stretches)
+    cases = pd.concat(shuffled(tx, range(each[0], each[-1] + 1)) for each in stretches)
     return cases.groupby(seconds(cases["started_at"]) // DAY).head(MOST_A_DAY)["case_id"].tolist()
 
 
 def sample_begun_on(tx: Transaction, days: range, most: int) -> list[str]:
-    return _shuffled(tx, days)["case_id"][:most].tolist()
+    return shuffled(tx, days)["case_id"][:most].tolist()
 
 
 def outside(cases: pd.DataFrame, ranges: list[list[int]]) -> pd.DataFrame:
@@ -100,7 +100,7 @@ def outside(cases: pd.DataFrame, ranges: list[list[int]]) -> pd.DataFrame:
     return cases[~within(seconds(cases["started_at"]) // DAY, ranges)] if ranges else cases
 
 
-def _shuffled(tx: Transaction, days: range) -> pd.DataFrame:
+def shuffled(tx: Transaction, days: range) -> pd.DataFrame:
     """In an order that their ids alone settle."""
     cases = tx.read(
         CASES, "case_id", "started_at", started_at=Between(start_of(days.start), start_of(days.stop))

@@ -15,22 +15,21 @@ from caseward.db.tables import Between
 from caseward.feed.keeping import EXPECTATION, break_alert, cure
 from caseward.feed.store import BREAKS
 from caseward.models import registry
+from caseward.models.model import Model
 from caseward.models.registry import LINES, RECENT, Version
 from caseward.models.selection import choose_cases, count_new_cases
 from caseward.models.serving import is_set_up_as, serving_model, unlisted_columns
 from caseward.models.strategies import Wait
 from caseward.monitoring.accuracy.keeping import update_record
-from caseward.monitoring.drift.store import learned_from, opening_days, update_monitor, with_control_flow
-from caseward.monitoring.incidents import Incident, follow
+from caseward.monitoring.drift.keeping import find_drift, keep_episodes
+from caseward.monitoring.drift.store import learned_from, opening_days
+from caseward.monitoring.incidents import follow
 from caseward.monitoring.situation import LATEST_CASES, Lineage, Situation
 from caseward.monitoring.store import CHECKS, INCIDENTS, Check, open_incidents
 from caseward.monitoring.triggers import check_all, check_truncation, check_warm_up, is_warm
 from caseward.monitoring.verdict import Finding, Verdict
 from caseward.monitoring.volume import USUAL_WEEKS, check_silence, check_volume
 from caseward.process import Process
-
-UNTOLD = "details"
-"""The key under which an incident's opening findings keep the text of its alert, for the ranking to send."""
 
 
 def check_triggers(store: Store, process: Process) -> dict[str, list[str]]:
@@ -51,9 +50,9 @@ def check_triggers(store: Store, process: Process) -> dict[str, list[str]]:
                 (replace(each, finding=None) for each in triggers + flow), key=lambda each: each.trigger
             )
             own.add(CHECKS, Check(tx.clock, tx.state.revision, kept))
-            _keep_incidents(own, target, triggers)
+            _keep_incidents(own, triggers)
             fired[target.target] = [verdict.trigger for verdict in triggers if verdict.fired]
-        _keep_incidents(tx, process, flow)
+        _keep_incidents(tx, flow)
         if tx.state.feed.recount:
             tx.state.feed.recount = None
             tx.save_state()
@@ -62,38 +61,37 @@ def check_triggers(store: Store, process: Process) -> dict[str, list[str]]:
 
 def _triggers(tx: Transaction, process: Process) -> list[Verdict]:
     serving = serving_model(tx, process)
-    latest, deployment = registry.latest_version(tx), registry.live_deployment(tx)
-    if latest is None or deployment is None or serving is None:
+    latest = registry.latest_version(tx)
+    if latest is None or serving is None:
         if isinstance(chosen := choose_cases(tx, process), Wait):
             return [Verdict("first_model", "too_little_data", f"the first model waits: {chosen.reason}")]
         return [Verdict("first_model", "fired", "there is no model yet")]
 
     settings, (live, model), incidents = process.update.triggers, serving, open_incidents(tx)
-    lineage = Lineage(model, deployment.as_of, learned_from(tx, live), _updates_up_to(tx, live))
-    monitor = update_monitor(tx, process, live, model) if settings.drift else None
+    lineage = lineage_of(tx, live, model)
     situation = Situation(
         as_of=tx.clock,
         retrained_at=latest.as_of,
         false_alarm_every=process.monitoring.false_alarm_every,
         lineage=lineage,
         record=update_record(tx, process, live),
-        monitor=monitor,
-        importance=lineage.importance(process),
+        drift=find_drift(tx, process, live, lineage) if settings.drift else None,
         changes={kind: incident.since for kind, incident in incidents.items()},
         last_fall=tx.first(INCIDENTS, target_id=tx.target.id, kind="accuracy"),
-        open_drift=incidents.get("drift"),
     )
-    verdicts = [
-        replace(verdict, finding=with_control_flow(tx, process, monitor, verdict.finding))
-        if monitor and verdict.finding and verdict.trigger == "drift"
-        else verdict
-        for verdict in check_all(settings, situation)
-    ]
+    verdicts = check_all(settings, situation)
+    keep_episodes(tx, process, situation, verdicts)
     if settings.periodic is None and (growing := _warm_up(tx, process, live)):
         verdicts.append(growing)
     if not is_set_up_as(process, latest) or (live == latest and unlisted_columns(process, model)):
         verdicts.append(Verdict("settings", "fired", "`features` or `model` has changed in the process file"))
     return verdicts
+
+
+def lineage_of(tx: Transaction, live: Version, model: Model) -> Lineage:
+    deployment = registry.live_deployment(tx)
+    assert deployment is not None
+    return Lineage(model, deployment.as_of, learned_from(tx, live), _updates_up_to(tx, live))
 
 
 def _updates_up_to(tx: Transaction, live: Version) -> list[datetime]:
@@ -147,9 +145,10 @@ def _breaks(tx: Transaction, process: Process) -> list[Verdict]:
     return [Verdict(EXPECTATION, "fired", "; ".join(each.title for each in lasting), {}, finding)]
 
 
-def _keep_incidents(tx: Transaction, process: Process, verdicts: list[Verdict]) -> None:
+def _keep_incidents(tx: Transaction, verdicts: list[Verdict]) -> None:
+    """But for drift, whose episodes have their own rules."""
     by_kind, incidents = {verdict.trigger: verdict for verdict in verdicts}, open_incidents(tx)
-    for kind in dict.fromkeys([*by_kind, *incidents]):
+    for kind in [kind for kind in by_kind | incidents if kind != "drift"]:
         before, verdict = incidents.get(kind), by_kind.get(kind)
         after = follow(before, verdict, tx.clock)
         if after and before and after != before:
@@ -157,28 +156,9 @@ def _keep_incidents(tx: Transaction, process: Process, verdicts: list[Verdict]) 
                 INCIDENTS, after, found_at=after.found_at, findings=after.findings, closed_at=after.closed_at
             )
         elif after and not before and verdict and verdict.finding:
-            _open(tx, process, replace(after, target_id=tx.target.id), verdict.finding.details)
-
-
-def _open(tx: Transaction, process: Process, incident: Incident, details: list[str]) -> None:
-    incident = replace(incident, follows=_told_by(tx, incident))
-    # With scenarios, the next step raises the alert once it has ranked them.
-    ranked_first = incident.kind == "drift" and process.described and not incident.follows
-    untold = {UNTOLD: details} if ranked_first else {}
-    number = tx.add(INCIDENTS, replace(incident, opening_findings=incident.findings | untold)).id
-    # Each break has an alert of its own.
-    if not (ranked_first or incident.follows or incident.kind == EXPECTATION):
-        alert = Alert(
-            f"incident {number}", tx.clock, incident.kind, incident.severity, incident.title, details
-        )
-        outbox.raise_alert(tx, replace(alert, incident_id=number))
-
-
-def _told_by(tx: Transaction, incident: Incident) -> int | None:
-    """Drift is in the data, so targets that ask other things of it find it too. One alert is enough."""
-    others = [each.id for each in tx.targets if each.fingerprint != tx.target.fingerprint]
-    for other in tx.find(INCIDENTS, kind="drift", target_id=others, closed_at=None, follows=None):
-        is_graver = incident.severity == "warning" and other.severity == "info"
-        if not is_graver and set(other.findings["topics"]) & set(incident.findings.get("topics", ())):
-            return other.id
-    return None
+            number = tx.add(INCIDENTS, replace(after, target_id=tx.target.id)).id
+            alert = Alert(
+                f"incident {number}", tx.clock, kind, after.severity, after.title, verdict.finding.details
+            )
+            if kind != EXPECTATION:  # Each break has an alert of its own.
+                outbox.raise_alert(tx, replace(alert, action=verdict.finding.action, incident_id=number))

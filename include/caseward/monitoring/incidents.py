@@ -34,6 +34,8 @@ class Incident:
     """None for one about the feed."""
     follows: int | None = None
     """Another target's incident, which has told of the same drift."""
+    ending: str | None = None
+    """Why a drift was closed: it is `over`, `absorbed` by the model, or `harmless`."""
     id: int | None = None
 
 

@@ -14,11 +14,15 @@ from caseward.monitoring.change_points.traits import Traits, control_flow, first
 from caseward.process import Process
 from caseward.targets.along_cases import at_age
 
+COUNT, WAIT, PREDICTION = "count of ", "wait before ", "prediction"
+
 
 class Observations:
     """Every array has an entry per case."""
 
-    def __init__(self, process: Process, history: History, cases: np.ndarray, age: float) -> None:
+    def __init__(
+        self, process: Process, history: History, cases: np.ndarray, age: np.ndarray | float
+    ) -> None:
         self.process, self.history, self.cases, self.age = process, history, cases, age
         self.prefixes = at_age(history, cases, age)
         self.prediction = np.full(len(cases), np.nan)
@@ -54,13 +58,20 @@ class Observations:
         rows = self._rows_of(activity)
         return first_waits(self.history, rows[self.history.position[rows] > 0])[self.cases] / DAY
 
+    def longest_wait(self, activity: str) -> np.ndarray:
+        """The days from the start of that wait to the time at which the case is seen."""
+        rows = self._rows_of(activity)
+        rows, began = rows[self.history.position[rows] > 0][::-1], np.full(len(self.history.case_ids), np.nan)
+        began[self.history.case_of_row[rows]] = self.history.times[rows - 1]
+        return (self.prefixes.at - began[self.cases]) / DAY
+
     def table(self, columns: dict[str, bool], activities: Iterable[str]) -> pd.DataFrame:
         """In the experts' terms. `columns` says of each whether it is read at the first event."""
         table = {column: self._typed(column, first) for column, first in columns.items()}
         for activity in activities:
-            table[f"count of {activity}"] = self.count(activity)
-            table[f"wait before {activity}"] = self.wait(activity)
-        return pd.DataFrame({"prediction": self.prediction} | table, self.history.case_ids[self.cases])
+            table[COUNT + activity] = self.count(activity)
+            table[WAIT + activity] = self.wait(activity)
+        return pd.DataFrame({PREDICTION: self.prediction} | table, self.history.case_ids[self.cases])
 
     def _typed(self, column: str, first: bool) -> np.ndarray:
         texts, numbers = self.texts(column, first), self.numbers(column, first)
@@ -87,4 +98,4 @@ def add_predictions(model: Model, groups: Sequence[Observations]) -> None:
         values = model.predict(groups[0].process, groups[0].history, prefixes)["value"].to_numpy(float)
         ends = np.cumsum([len(group.cases) for group in groups])
         for group, part in zip(groups, np.split(values, ends[:-1]), strict=True):
-            group.prediction = part
+            group.prediction = part.copy()

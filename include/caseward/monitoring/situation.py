@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from caseward.models.model import Model
 from caseward.monitoring.accuracy.record import Record
-from caseward.monitoring.drift.monitor import DriftMonitor
+from caseward.monitoring.drift.episodes import Drift
 from caseward.monitoring.incidents import Incident
 from caseward.process import Process
 
@@ -52,16 +52,18 @@ class Situation:
     false_alarm_every: timedelta
     lineage: Lineage
     record: Record
-    monitor: DriftMonitor | None = None
+    drift: Drift | None = None
     """None unless the drift trigger is on."""
-    importance: dict[str, float] = field(default_factory=dict)
     changes: dict[str, datetime] = field(default_factory=dict)
     """By trigger, since when its open incident has lasted."""
     last_fall: Incident | None = None
     """The latest accuracy incident, open or closed."""
-    open_drift: Incident | None = None
 
     @property
     def false_alarm(self) -> float:
-        """The chance of a false alarm that drift, and likewise accuracy, may take on one day."""
-        return min(timedelta(days=1) / self.false_alarm_every, 0.5) / 2
+        return daily_false_alarm(self.false_alarm_every)
+
+
+def daily_false_alarm(every: timedelta) -> float:
+    """The chance of a false alarm that drift, and likewise accuracy, may take on one day."""
+    return min(timedelta(days=1) / every, 0.5) / 2

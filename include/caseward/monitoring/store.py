@@ -24,13 +24,28 @@ class Check:
         self.verdicts = [Verdict(**each) if isinstance(each, dict) else each for each in self.verdicts]
 
 
+MOST_REMEMBERED = 20
 CHECKS = Records("checks", Check)
 INCIDENTS = Records("incidents", Incident, "process")
 
 
 def open_incidents(tx: Transaction) -> dict[str, Incident]:
-    """The target's by kind or, without a target, the feed's. There is at most one of a kind."""
-    return {each.kind: each for each in reversed(tx.find(INCIDENTS, target_id=tx.target.id, closed_at=None))}
+    """The target's by kind or, without a target, the feed's.
+
+    Only drift has several at once. Of those that were found last, it is the one that most asks to retrain.
+    """
+    found = tx.find(INCIDENTS, target_id=tx.target.id, closed_at=None)
+    ranked = sorted(found, key=lambda each: (each.found_at, not each.excuse, -each.since.timestamp()))
+    return {each.kind: each for each in ranked}
+
+
+def open_episodes(tx: Transaction) -> list[Incident]:
+    """The latest first."""
+    return tx.find(INCIDENTS, target_id=tx.target.id, kind="drift", closed_at=None)
+
+
+def recent_episodes(tx: Transaction) -> list[Incident]:
+    return tx.find(INCIDENTS, MOST_REMEMBERED, target_id=tx.target.id, kind="drift")
 
 
 def list_incidents(tx: Transaction, limit: int | None = None, **where: Any) -> list[Incident]:

@@ -15,6 +15,8 @@ class Finding:
     data: dict[str, Any]
     """JSON that a page can draw as it is."""
     severity: Severity = "warning"
+    action: str | None = None
+    """What a person should do."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from caseward.monitoring.observations import COUNT, PREDICTION
 from caseward.process import Process
 from caseward.process.scenarios import THRESHOLD, Scenario
 from caseward.scenarios.evidence import weigh
@@ -16,7 +17,7 @@ from caseward.scenarios.measuring import Measurement
 from caseward.scenarios.observed import Observed
 from caseward.scenarios.quantities import Claims, Quantity, claims_of
 from caseward.scenarios.tables import Table
-from caseward.scenarios.terms import COUNT, PREDICTION, Terms, judgeable
+from caseward.scenarios.terms import Terms, judgeable
 
 
 @dataclass

@@ -27,6 +27,11 @@ def in_words(log_bayes_factor: float) -> str:
     return f"{strength} evidence {'for' if log_bayes_factor > 0 else 'against'}"
 
 
+def likelihood(posterior: float) -> str:
+    beyond = "over 99%" if posterior > 0.99 else "under 1%" if posterior < 0.01 else None
+    return f"{beyond or f'{posterior:.0%}'} likely"
+
+
 def in_figures(log_bayes_factor: float) -> str:
     size = abs(log_bayes_factor)
     if size < np.log(1.05):
@@ -70,7 +75,7 @@ class Identification:
     @property
     def verdict(self) -> str:
         if self.identified:
-            return f"Identified: {self.identified} ({self.ranking[0].evidence} it)."
+            return f"Identified: {self.identified} ({likelihood(self.ranking[0].posterior)})."
         if self.ranking and self.ranking[0].posterior > max(self.posterior_unchanged, self.posterior_other):
             return f"Undecided: {self.ranking[0].name} leads, but not by enough."
         return "None of these; here is what moved." if self.moved else "None of these; nothing clearly moved."

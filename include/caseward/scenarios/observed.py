@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
+from caseward import days
+from caseward.days import DAY, span_in_words
+from caseward.monitoring.observations import WAIT
 from caseward.scenarios.densities import Numbers, any_move, normal, total
 from caseward.scenarios.measuring import Measurement
 from caseward.scenarios.quantities import Quantity
@@ -95,7 +98,14 @@ class Move:
     """Whether the identified scenario describes this feature, or one that would take it along this far."""
 
     def __str__(self) -> str:
-        return f"{self.subject} went from {figure(self.before)} to {figure(self.after)}"
+        return f"{self.subject} went from {self._amount(self.before)} to {self._amount(self.after)}"
+
+    def _amount(self, number: float) -> str:
+        if self.statistic == "share":
+            return f"{number:.0%}"
+        return (
+            span_in_words(number * DAY) if self.feature.casefold().startswith(WAIT) else days.figure(number)
+        )
 
 
 def figure(number: float) -> str:

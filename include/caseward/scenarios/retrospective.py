@@ -17,11 +17,11 @@ from caseward.models.metrics import losses
 from caseward.models.model import Member, Model
 from caseward.monitoring.drift.features import monitored_columns
 from caseward.monitoring.drift.monitor import AGES
-from caseward.monitoring.observations import Observations
+from caseward.monitoring.observations import PREDICTION, Observations
 from caseward.monitoring.situation import LATEST_CASES
 from caseward.process import Process
 from caseward.scenarios.drafting import draft
-from caseward.scenarios.terms import PREDICTION, Terms
+from caseward.scenarios.terms import Terms
 from caseward.targets import indicator_for
 
 FEWEST_IN_A_PERIOD, MOST_IN_A_PERIOD, PERIODS = 100, 1_000, 20

@@ -7,12 +7,11 @@ import pandas as pd
 
 from caseward.errors import UserError
 from caseward.models.features.feature import Feature
+from caseward.monitoring.observations import COUNT, PREDICTION, WAIT
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.scenarios.quantities import claims_of
 from caseward.scenarios.tables import Table
-
-COUNT, WAIT, PREDICTION = "count of ", "wait before ", "prediction"
 
 
 @dataclass(frozen=True)

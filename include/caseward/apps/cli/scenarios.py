@@ -37,7 +37,7 @@ def rank(
 ) -> None:
     """Rank scenarios on any model's feature tables, as CSV or Parquet. Needs no database."""
     from caseward.process.scenarios import THRESHOLD, load_scenarios
-    from caseward.scenarios.identification import identify, in_figures
+    from caseward.scenarios.identification import identify
 
     threshold = THRESHOLD if threshold is None else threshold
     described, time = load_scenarios(scenarios), parse_time(as_of, "--as-of") if as_of else None
@@ -49,17 +49,9 @@ def rank(
     for line in (*found.moved, *found.notes):
         print(f"  {shown(line)}")
     print()
-    rows = [
-        {
-            "scenario": ranked.name,
-            "posterior": ranked.posterior,
-            "against_no_change": in_figures(ranked.log_bayes_factor),
-            "against_best_rival": in_figures(ranked.log_odds),
-            "in_words": ranked.evidence,
-        }
-        for ranked in found.ranking
-    ]
-    print_table(rows, empty="The file holds no scenarios.")
+    others = {"(something else)": found.posterior_other, "(no change)": found.posterior_unchanged}
+    posteriors = {ranked.name: ranked.posterior for ranked in found.ranking} | others
+    print_table([{"scenario": name, "probability": each} for name, each in posteriors.items()])
 
 
 @app.command()
@@ -75,8 +67,8 @@ def check(
     if not settings.described:
         raise UserError(f"{settings.name} has no scenarios; `caseward scenarios suggest` drafts some")
 
-    from caseward.monitoring.drift.store import drift_tables
     from caseward.scenarios.checking import review
+    from caseward.scenarios.responses.comparing import usual_table
     from caseward.scenarios.terms import Terms
 
     terms = Terms.used_in(settings.described)
@@ -85,8 +77,7 @@ def check(
         training = past.table(past.cases, terms)
     else:
         with reading(settings) as tx:
-            tables = drift_tables(tx, settings, terms.columns, terms.activities, terms.prediction)
-        training = tables.training if tables else None
+            training = usual_table(tx, settings)
     found = review(settings, training, cases)
     if json:
         print_json(asdict(found))

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from caseward.days import span_in_words
 from caseward.monitoring.change_points.g_test import g_test
 from caseward.monitoring.change_points.traits import Kind, Trait, Traits
 
 SMALLEST_SLOWDOWN = 1.2
 """The factor by which a typical duration must grow or shrink to matter."""
+SHORTEST_WAIT = 60
+"""Nobody notices fewer seconds."""
 TRACE = 0.1
 """A trait appeared or vanished if its smaller share is under this part of its larger."""
-UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 Cases = np.ndarray | slice
 
 
@@ -40,7 +42,7 @@ class Difference:
         names = " directly followed by ".join(f"'{activity}'" for activity in self.activities)
         if self.kind in ("duration", "wait"):
             subject = f"the wait for {names}" if names else "the duration of a case"
-            return f"{subject} {self.change} from {_span(self.before)} to {_span(self.after)}"
+            return f"{subject} {self.change} from {span_in_words(self.before)} to {span_in_words(self.after)}"
         subject = f"repeating {names}" if self.kind == "repeat" else names
         return f"{subject} {self.change} ({self.before:.0%} of cases, then {self.after:.0%})"
 
@@ -59,7 +61,7 @@ def differences(traits: Traits, before: Cases, after: Cases, limit: float | np.n
         if trait in traits.seconds:
             a = _winsorised_mean(traits.seconds[trait][before])
             b = _winsorised_mean(traits.seconds[trait][after])
-            if max(a, b) <= SMALLEST_SLOWDOWN * min(a, b):
+            if max(a, b) <= max(SMALLEST_SLOWDOWN * min(a, b), min(a, b) + SHORTEST_WAIT):
                 continue
         found.append(Difference(*trait, a, b, float(strengths[column])))
     return found
@@ -77,8 +79,3 @@ def _winsorised_mean(seconds: np.ndarray) -> float:
     """The longest twentieth is cut down, so that a few stragglers do not set it."""
     known = seconds[~np.isnan(seconds)]
     return float(np.minimum(known, np.quantile(known, 0.95)).mean())
-
-
-def _span(seconds: float) -> str:
-    unit = next((unit for unit, size in UNITS.items() if seconds >= 2 * size), "seconds")
-    return f"{seconds / UNITS[unit]:,.1f} {unit}"

@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from caseward.days import DAY
 from caseward.models.features import needed_columns
 from caseward.models.features.survey import Survey
+from caseward.monitoring.change_points.differences import SHORTEST_WAIT
 from caseward.monitoring.change_points.g_test import Proportions
-from caseward.monitoring.observations import Observations
+from caseward.monitoring.observations import COUNT, WAIT, Observations
 from caseward.process import Process
 from caseward.process.model import Features
 
@@ -18,6 +20,9 @@ COLUMNS, FLOW = ("number", "category"), ("activity", "repeat", "order")
 QUANTILES = np.arange(1, 20) / 20
 RAREST = 0.02
 MOST_VALUES, MOST_WAITS, MOST_TRAITS = 20, 10, 300
+MOST_KNOWN, FEWEST_KNOWN = 1_000, 2
+NOTICEABLE = 0.01
+"""Waits under this part of the age at which cases are compared all count as no wait."""
 ALL_CASES = 0
 """The counter that every case adds to. Those of the features follow it."""
 
@@ -32,6 +37,18 @@ class MonitoredFeature(NamedTuple):
     """A category's common values, or the bounds that a number may stay within."""
     first: bool = False
     """Whether the column is read at a case's first event."""
+    known: list[str] | None = None
+    """The values that a category is known to have. With them, a last counter is of the new values."""
+
+    @property
+    def term(self) -> str:
+        """As an expert's scenario would name it."""
+        prefix = {"wait": WAIT, "activity": COUNT, "repeat": COUNT}.get(self.kind, "")
+        return (prefix + " then ".join(self.names) or self.kind).casefold()
+
+    @property
+    def size(self) -> int:
+        return 1 + len(self.levels) + bool(self.known)
 
     @property
     def subject(self) -> str:
@@ -48,7 +65,7 @@ class Counters:
     """What each counter stands for. Every array has an entry per counter."""
 
     def __init__(self, features: list[MonitoredFeature]) -> None:
-        self._features, sizes = features, [1 + len(feature.levels) for feature in features]
+        self._features, sizes = features, [feature.size for feature in features]
         self.owners = np.append(-1, np.repeat(np.arange(len(features)), sizes))
         self.kinds = np.append("", np.repeat([feature.kind for feature in features], sizes))
         self.at_first_event = np.append(False, np.repeat([feature.first for feature in features], sizes))
@@ -80,7 +97,13 @@ def features_of(sample: Observations, columns: dict[str, bool]) -> list[Monitore
     commonest = np.argsort(-shares, kind="stable")[:MOST_TRAITS]
     traits = [sample.flow.names[at] for at in commonest if shares[at] >= RAREST]
     activities = [trait.activities[0] for trait in traits if trait.kind == "activity"]
-    waits = (MonitoredFeature("wait", [activity], _bounds(sample.wait(activity))) for activity in activities)
+    shortest = max(NOTICEABLE * np.max(sample.age), SHORTEST_WAIT) / DAY
+    waits = (
+        MonitoredFeature(
+            "wait", [activity], np.unique(np.fmax(_bounds(sample.wait(activity)), shortest)).tolist()
+        )
+        for activity in activities
+    )
     return [
         *(_column(sample, column, first) for column, first in columns.items()),
         *(MonitoredFeature(trait.kind, list(trait.activities), []) for trait in traits),
@@ -102,13 +125,18 @@ def hits_of(features: list[MonitoredFeature], seen: Observations) -> np.ndarray:
         elif feature.kind == "category":
             texts = seen.texts(feature.names[0], feature.first)
             parts += [pd.notna(texts), texts[:, None] == np.array(feature.levels, object)]
+            parts += [is_new(feature, texts)] if feature.known else []
         else:
-            numbers = _numbers(feature, seen)
+            numbers = numbers_of(feature, seen)
             parts += [~np.isnan(numbers), numbers[:, None] <= np.array(feature.levels)]
     return np.column_stack(parts)
 
 
-def _numbers(feature: MonitoredFeature, seen: Observations) -> np.ndarray:
+def is_new(feature: MonitoredFeature, texts: np.ndarray) -> np.ndarray:
+    return pd.notna(texts) & ~pd.Index(texts, object).isin(feature.known or ())
+
+
+def numbers_of(feature: MonitoredFeature, seen: Observations) -> np.ndarray:
     if feature.kind == "number":
         return seen.numbers(feature.names[0], feature.first)
     if feature.kind == "wait":
@@ -124,8 +152,11 @@ def _column(sample: Observations, column: str, first: bool) -> MonitoredFeature:
     # Dates move with the calendar, so of them it is only asked whether they are there.
     if survey.date_order:
         return MonitoredFeature("category", [column], [], first)
-    shares = pd.Series(sample.texts(column, first)).value_counts(normalize=True)[:MOST_VALUES]
-    return MonitoredFeature("category", [column], shares.index[shares >= RAREST].tolist(), first)
+    counts = pd.Series(sample.texts(column, first)).value_counts()
+    common = counts.index[counts >= RAREST * counts.sum()][:MOST_VALUES]
+    # One that was seen once stands for the unseen, so that a column of ever new names has a usual share.
+    known = counts.index[counts >= FEWEST_KNOWN][:MOST_KNOWN]
+    return MonitoredFeature("category", [column], common.tolist(), first, known.tolist())
 
 
 def _bounds(numbers: np.ndarray) -> list[float]:

@@ -38,8 +38,6 @@ class Comparison:
     limit: float
     """The critical value."""
     strongest: float
-    shifts: list[Shift]
-    """The strongest of each feature that is past the limit, the strongest first."""
     passed: list[Shift]
     """All that are past the limit, at any age and in any window, the strongest first."""
 
@@ -58,10 +56,7 @@ def compare(monitor: DriftMonitor, false_alarm: float) -> Comparison:
     found.sort(key=lambda shift: -shift.strength)
     limit = critical_value(tests, false_alarm)
     passed = [shift for shift in found if shift.strength > limit]
-    by_feature: dict[int, Shift] = {}
-    for shift in passed:
-        by_feature.setdefault(monitor.counters.owners[shift.counter], shift)
-    return Comparison(tests, limit, found[0].strength if found else 0.0, list(by_feature.values()), passed)
+    return Comparison(tests, limit, found[0].strength if found else 0.0, passed)
 
 
 def kolmogorov_smirnov(a: Proportions, b: Proportions) -> np.ndarray:

@@ -1,15 +1,14 @@
 """Keeping the drift tests' counts up to date, and reading the cases behind a drift."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
-import pandas as pd
 
-from caseward.cases.store import begun_on, sample_begun_on, start_of_latest
-from caseward.days import DAY, WEEK, day_of, first_unripe_day
+from caseward.cases.history import seconds
+from caseward.cases.store import begun_on, sample_begun_on, shuffled, start_of_latest
+from caseward.days import DAY, WEEK, day_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Records
 from caseward.models import registry
@@ -19,7 +18,6 @@ from caseward.models.model import Model
 from caseward.models.registry import Version
 from caseward.models.serving import load_model
 from caseward.monitoring.drift.features import monitored_columns
-from caseward.monitoring.drift.finding import flow_differences
 from caseward.monitoring.drift.monitor import (
     AGES,
     HORIZONS_TO_CLEAR,
@@ -27,14 +25,14 @@ from caseward.monitoring.drift.monitor import (
     is_left_truncated,
     reference_days,
 )
+from caseward.monitoring.drift.periods import Periods, earlier_days
 from caseward.monitoring.observations import Observations, add_predictions
 from caseward.monitoring.situation import LATEST_CASES
-from caseward.monitoring.store import open_incidents
-from caseward.monitoring.verdict import Finding
 from caseward.process import Process
 from caseward.process.model import Features
 
-MOST_ACTIVITIES, FEWEST_UNSEEN = 30, 100
+FEWEST_UNSEEN = 100
+Ranges = Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -48,56 +46,56 @@ class DriftCounts:
 DRIFT_COUNTS = Records("drift_counts", DriftCounts, key=("version",))
 
 
-@dataclass(frozen=True)
-class DriftTables:
-    """One row per case, by its id, as it stood at `age`. Both tables have the same columns."""
-
-    training: pd.DataFrame
-    recent: pd.DataFrame
-    age: timedelta
-    version: int
+def periods_since(tx: Transaction, process: Process, since: int, unusual: Ranges = ()) -> Periods:
+    return periods_of(
+        tx, process, [range(min(since, day_of(tx.watermark)), day_of(tx.watermark) + 1)], unusual
+    )[0]
 
 
-def drift_tables(
-    tx: Transaction,
-    process: Process,
-    columns: Iterable[str] = (),
-    activities: Iterable[str] = (),
-    predictions: bool = False,
-) -> DriftTables | None:
-    """The live model's latest training cases, and the cases since the open drift began.
-
-    Without a drift, the recent cases are those of the last four weeks that are old enough. The tables
-    have the model's columns and the commonest activities, and any others that are asked for.
-    Their `prediction` is empty unless it is asked for, and enough usual cases followed the training cases.
-    """
+def periods_of(
+    tx: Transaction, process: Process, spans: Sequence[range], unusual: Ranges = ()
+) -> list[Periods]:
+    """For each span of days that ends at the watermark, samples of its cases and of the earlier ones."""
     live = registry.live_version(tx)
-    if live is None:
-        return None
-    if incident := open_incidents(tx).get("drift"):
-        age, recent = compared_in(incident.findings)
-    else:
-        age = AGES[-1] * live.horizon.total_seconds()
-        stop = first_unripe_day(tx.watermark, age)
-        recent = range(stop - 4 * WEEK, stop)
-    monitor, model = _stored_monitor(tx, live.version), load_model(tx, live)
-    read = _columns(process, live, columns)
-    days = monitor.days if monitor else _reference_days(tx, process, live)
-    both, is_recent = _observe(tx, process, days, recent, age)
+    assert live is not None
+    earlier = [earlier_days(days, unusual) for days in spans]
+    first = min(np.append(days.start, before).min() for days, before in zip(spans, earlier, strict=True))
+    begun = shuffled(tx, range(first, spans[0].stop))
+    ids, began = begun["case_id"].to_numpy(object), seconds(begun["started_at"]) // DAY
+    old, new = (
+        [ids[np.isin(began, days)][:LATEST_CASES].tolist() for days in each] for each in (earlier, spans)
+    )
+    history = load_history(tx, process, sorted({case for sample in old + new for case in sample}))
+    seen_until, oldest = tx.watermark.timestamp(), AGES[-1] * live.horizon.total_seconds()
+    return [
+        Periods(
+            process,
+            history,
+            indexes_of(history, before),
+            indexes_of(history, after),
+            days,
+            seen_until,
+            oldest,
+        )
+        for before, after, days in zip(old, new, spans, strict=True)
+    ]
 
-    between = range(days.stop, min(days.stop + len(days), recent.start if incident else recent.stop))
-    unseen = sample_begun_on(tx, between, LATEST_CASES) if predictions else []
-    if len(unseen) >= FEWEST_UNSEEN:
-        history = load_history(tx, process, unseen)
-        later = Observations(process, history, np.arange(len(history.case_ids)), age)
-        add_predictions(model, [both])
-        add_predictions(model, [later])
-        learned = _as_if_unseen(both.prediction[~is_recent], later.prediction)
-        both.prediction = np.append(learned, both.prediction[is_recent])
 
-    common = both.history.events["activity"][both.seen].value_counts().index[:MOST_ACTIVITIES]
-    table = both.table(read, {name.strip().casefold(): name for name in (*common, *activities)}.values())
-    return DriftTables(table[~is_recent], table[is_recent], timedelta(seconds=age), live.version)
+def add_fair_predictions(tx: Transaction, process: Process, periods: Periods) -> None:
+    """A model is surer of the cases that it has learned. They keep their order, and get the others' spread.
+
+    Without enough such others, the cases get no prediction.
+    """
+    live, seen = registry.live_version(tx), periods.seen
+    assert live is not None
+    learned = ~periods.is_recent & (seen.history.started_at[seen.cases] <= live.newest_case_at.timestamp())
+    unseen = ~periods.is_recent & ~learned
+    if unseen.sum() >= FEWEST_UNSEEN:
+        add_predictions(load_model(tx, live), [seen])
+        ranks = (np.argsort(np.argsort(seen.prediction[learned], kind="stable")) + 0.5) / max(
+            learned.sum(), 1
+        )
+        seen.prediction[learned] = np.quantile(seen.prediction[unseen], ranks, method="inverted_cdf")
 
 
 def update_monitor(tx: Transaction, process: Process, live: Version, model: Model) -> DriftMonitor:
@@ -106,7 +104,7 @@ def update_monitor(tx: Transaction, process: Process, live: Version, model: Mode
         process,
         model,
         load_history(tx, process, sample_begun_on(tx, training_days(tx, live), LATEST_CASES)),
-        _columns(process, live),
+        columns_of(process, live),
         _reference_days(tx, process, live),
         live.horizon.total_seconds(),
     )
@@ -143,22 +141,9 @@ def reaches_truncated_cases(tx: Transaction, process: Process, version: Version,
     )
 
 
-def with_control_flow(tx: Transaction, process: Process, monitor: DriftMonitor, finding: Finding) -> Finding:
-    age, recent = compared_in(finding.data)
-    found = flow_differences(*_observe(tx, process, monitor.days, recent, age))
-    appeared = [f"{each['words']}." for each in found if each["change"] == "appeared"][:2]
-    return replace(finding, data=finding.data | {"control_flow": found}, details=finding.details + appeared)
-
-
 def _stored_monitor(tx: Transaction, version: int) -> DriftMonitor | None:
     counts = tx.first(DRIFT_COUNTS, version=version)
     return DriftMonitor.from_bytes(counts.content) if counts else None
-
-
-def _as_if_unseen(learned: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    """A model is surer of the cases that it has learned. They keep their order, and get others' spread."""
-    ranks = (np.argsort(np.argsort(learned, kind="stable")) + 0.5) / len(learned)
-    return np.quantile(unseen, ranks, method="inverted_cdf")
 
 
 def _reference_days(tx: Transaction, process: Process, version: Version) -> range:
@@ -169,7 +154,7 @@ def _reference_days(tx: Transaction, process: Process, version: Version) -> rang
     return days
 
 
-def _columns(process: Process, version: Version, others: Iterable[str] = ()) -> dict[str, bool]:
+def columns_of(process: Process, version: Version, others: Iterable[str] = ()) -> dict[str, bool]:
     """Those that the version was given, and that the process file still lists."""
     given, listed = version.settings["features"], feature_attributes(process)
     case, event = (
@@ -178,12 +163,7 @@ def _columns(process: Process, version: Version, others: Iterable[str] = ()) -> 
     return monitored_columns(process, Features(case=case, event=event), others)
 
 
-def compared_in(findings: dict[str, Any]) -> tuple[float, range]:
-    """The age in seconds at which a drift was found, and the days on which its cases began."""
-    return findings["age"], range(*findings["recent_days"])
-
-
-def _observe(
+def observe(
     tx: Transaction, process: Process, training: range, recent: range, age: float
 ) -> tuple[Observations, np.ndarray]:
     old, new = (sample_begun_on(tx, days, LATEST_CASES) for days in (training, recent))

@@ -7,7 +7,7 @@ from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
 from caseward.db.connection import Transaction
 from caseward.monitoring.incidents import Incident
-from caseward.monitoring.store import INCIDENTS, open_incidents
+from caseward.monitoring.store import INCIDENTS, open_episodes
 from caseward.process import Process
 from caseward.scenarios.responses.proposal import scenario_named
 from caseward.scenarios.responses.store import (
@@ -27,9 +27,9 @@ REMINDER = timedelta(days=30)
 
 
 def update_hold(tx: Transaction, process: Process) -> None:
-    incident = open_incidents(tx).get("drift")
-    if incident and incident.id and (ranking := latest_ranking(tx, incident.id)):
-        tx.update(INCIDENTS, incident, excuse=_excuse(tx, process, incident, ranking))
+    for episode in open_episodes(tx):
+        if ranking := latest_ranking(tx, episode.id):
+            tx.update(INCIDENTS, episode, excuse=_excuse(tx, process, episode, ranking))
 
 
 def _excuse(tx: Transaction, process: Process, incident: Incident, ranking: Ranking) -> str | None:

@@ -6,10 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from caseward.alerts.alert import Alert, Section, Severity
-from caseward.monitoring.checks import UNTOLD
+from caseward.monitoring.drift.keeping import alert_of
 from caseward.monitoring.incidents import Incident
 from caseward.process import Process
 from caseward.process.spans import format_span
+from caseward.scenarios.identification import likelihood
 from caseward.scenarios.responses.store import PENDING, Ranking, Response
 
 MOST_SCENARIOS, MOST_MOVES = 5, 8
@@ -37,54 +38,39 @@ def about_ranking(
     title = f"{since}, identified as {ranking.scenario}" if ranking.scenario else incident.title
     if harmless:
         title += ", but something else moved too" if ranking.unexplained else ", which is harmless"
-    alert = Alert(
-        f"incident {incident.id}",
-        ranking.as_of,
-        "drift",
-        _severity(incident, ranking, response),
-        title,
-        [*incident.opening_findings.get(UNTOLD, ()), ranking.verdict],
-        list(_sections(ranking)),
-        _next_step(process, ranking, response),
-        incident_id=incident.id,
+    told = alert_of(process, incident)
+    moves = (
+        told.details
+        if incident.findings["moves"]
+        else [*(f"{move['words']}." for move in ranking.moved[:3]), *told.details]
     )
-    if before is None and UNTOLD in incident.opening_findings:
+    alert = replace(
+        told,
+        as_of=ranking.as_of,
+        severity=_severity(incident, ranking, response),
+        title=title,
+        details=[*moves, ranking.verdict],
+        sections=list(_sections(ranking)),
+        action=_next_step(process, ranking, response) or told.action or TRIGGERS_DECIDE,
+        scenario=ranking.scenario,
+    )
+    if before is None:
         yield alert
         return
 
-    moves = [f"{move['words']}." for move in incident.findings["moves"][:3]]
-    later = replace(alert, kind="scenario", details=[*moves, ranking.verdict])
-    earlier = before or replace(ranking, scenario=None, unexplained=[], problems=[])
-    if (further := about_further_change(process, incident)) and further.as_of == ranking.as_of:
-        yield replace(
-            further,
-            severity=further.severity if alert.severity == "info" else alert.severity,
-            details=[*further.details, ranking.verdict],
-            sections=alert.sections,
-            action=alert.action,
-        )
-    elif proposed and response and response.state in PENDING:
+    later = replace(alert, kind="scenario")
+    if proposed and response and response.state in PENDING:
         # Someone must hear of this even if the incident has been acknowledged.
         path = _page(process, incident.id)
         yield replace(later, key=f"response {response.id}", incident_id=None, path=path)
-    elif ranking.scenario != earlier.scenario or (
-        harmless and ranking.unexplained and not earlier.unexplained
-    ):
+    elif ranking.scenario != before.scenario or (harmless and ranking.unexplained and not before.unexplained):
         key = f"{alert.key} {ranking.scenario} {harmless and bool(ranking.unexplained)}"
-        title = title if ranking.scenario else f"the {since} no longer fits {earlier.scenario}"
+        title = title if ranking.scenario else f"the {since} no longer fits {before.scenario}"
         yield replace(later, key=key, title=title)
-    elif set(ranking.problems) - set(earlier.problems):
-        yield replace(later, key=f"{alert.key} problems", title="a scenario could not be judged")
-
-
-def about_further_change(process: Process, incident: Incident) -> Alert | None:
-    """The latest one. Whoever acknowledged the incident did not know of it, so it is sent anyway."""
-    if not (further := incident.findings.get("further")):
-        return None
-    change, key = further[-1], f"incident {incident.id} further {len(further)}"
-    details = [*change["details"], f"It comes on top of the drift since {incident.since:%Y-%m-%d}."]
-    as_of, path = datetime.fromisoformat(change["found_at"]), _page(process, incident.id)
-    return Alert(key, as_of, "drift", change["severity"], change["title"], details, path=path)
+    elif set(ranking.problems) - set(before.problems):
+        yield replace(
+            later, key=f"{alert.key} problems", title="a scenario could not be judged", scenario=None
+        )
 
 
 def about_response(process: Process, response: Response, as_of: datetime) -> Alert:
@@ -117,13 +103,7 @@ def about_response(process: Process, response: Response, as_of: datetime) -> Ale
 
 
 def evidence_of(entry: dict[str, Any]) -> str:
-    """Where something else moved, no change fits badly too, and a wrong scenario may do as well or better."""
-    is_beaten = entry["log_odds"] < min(entry["log_bayes_factor"], 0) and entry["rival"] != "no change"
-    caveat = ", though neither fits best" * is_beaten
-    return (
-        f"Odds: {entry['figures_against_rival']} versus its best rival, {entry['rival']} "
-        f"({entry['evidence']} it). Bayes factor: {entry['figures']} versus no change{caveat}."
-    )
+    return f"{entry['name']} is {likelihood(entry['posterior'])}, against all other causes and none."
 
 
 def _severity(incident: Incident, ranking: Ranking, response: Response | None) -> Severity:
@@ -132,7 +112,7 @@ def _severity(incident: Incident, ranking: Ranking, response: Response | None) -
     entry = ranking.entry(ranking.scenario) if ranking.scenario else None
     if entry and entry["scenario"]["understanding"]["severity"] == "high":
         return "critical"
-    return "warning" if response or ranking.problems else incident.severity
+    return "warning" if ranking.scenario or ranking.problems else incident.severity
 
 
 def _sections(ranking: Ranking) -> Iterator[Section]:
@@ -140,8 +120,10 @@ def _sections(ranking: Ranking) -> Iterator[Section]:
         yield Section("What moved", [move["words"] for move in ranking.moved[:MOST_MOVES]])
     for place, entry in enumerate(ranking.ranking[:MOST_SCENARIOS], start=1):
         scenario = entry["scenario"]
-        facts = [evidence_of(entry), scenario["description"], _understanding(scenario), _response(scenario)]
-        yield Section(f"{place}. {entry['name']}: {entry['evidence']} it", facts)
+        facts = [scenario["description"], _understanding(scenario), _response(scenario)]
+        yield Section(f"{place}. {entry['name']}: {likelihood(entry['posterior'])}", facts)
+    if others := ranking.compared.get("others"):
+        yield Section(f"Something else, or nothing: {likelihood(sum(others.values()))}")
     if ranking.unexplained:
         yield Section(f"Not explained by {ranking.scenario}", ranking.unexplained[:MOST_MOVES])
     if ranking.problems:
@@ -167,9 +149,11 @@ def _response(scenario: dict[str, Any]) -> str:
     return f"Response: {ACTIONS[response['action']]}{mode}."
 
 
-def _next_step(process: Process, ranking: Ranking, response: Response | None) -> str:
+def _next_step(process: Process, ranking: Ranking, response: Response | None) -> str | None:
+    if response is None and ranking.scenario:
+        return f"Check whether it is so, and confirm or reject it on the incident's page. {TRIGGERS_DECIDE}"
     if response is None or (response.action == "none" and (ranking.unexplained or response.state != "done")):
-        return TRIGGERS_DECIDE
+        return None
     match response.state:
         case "done" if response.action == "none":
             return "Nothing is retrained for this drift. Accuracy and the calendar can still ask for it."

@@ -5,7 +5,7 @@ from datetime import timedelta
 from caseward.alerts import outbox
 from caseward.db.connection import Transaction
 from caseward.models import registry
-from caseward.monitoring.store import open_incidents
+from caseward.monitoring.store import INCIDENTS
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.process.spans import format_span
@@ -99,11 +99,14 @@ def _plan(scenario: Scenario, ranking: Ranking, version: int | None) -> str:
 
 
 def _lost_ground(tx: Transaction, process: Process, response: Response) -> str | None:
-    scenario, incident = scenario_named(process, response.scenario), open_incidents(tx).get("drift")
+    scenario, incident = (
+        scenario_named(process, response.scenario),
+        tx.first(INCIDENTS, id=response.incident_id),
+    )
     if not scenario or not scenario.response or scenario.response.action != response.action:
         return "the scenario file no longer asks for it"
     # An incident outlasts its drift by two weeks, in which nothing is ranked.
-    if not incident or incident.id != response.incident_id or tx.clock - incident.found_at >= UNSEEN:
+    if not incident or incident.closed_at or tx.clock - incident.found_at >= UNSEEN:
         return "the drift is over"
     if response.scenario in rejected_in(tx, incident.id):
         return "the scenario was rejected"

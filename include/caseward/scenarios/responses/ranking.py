@@ -1,4 +1,4 @@
-"""Ranking the scenarios on the cases behind an open drift."""
+"""Ranking the scenarios on an episode's cases, against those of the time just before it."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -10,73 +10,86 @@ from typing import Any
 import pandas as pd
 
 from caseward.cases.store import sample_begun_on
-from caseward.days import FEWEST_CASES, WEEK, start_of, written
+from caseward.days import FEWEST_CASES, WEEK, day_of, written
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.errors import UserError
-from caseward.monitoring.drift.store import compared_in, drift_tables
+from caseward.monitoring.drift.episodes import features_in
+from caseward.monitoring.drift.store import periods_since
 from caseward.monitoring.incidents import Incident
+from caseward.monitoring.observations import PREDICTION
 from caseward.monitoring.situation import LATEST_CASES
+from caseward.monitoring.store import open_episodes
 from caseward.process import Process
+from caseward.process.scenarios import Scenario
 from caseward.scenarios.drafting import revise
 from caseward.scenarios.expectations import expectations
 from caseward.scenarios.identification import Identification, identify, in_figures
+from caseward.scenarios.responses.comparing import NAMED, Background, features_of
 from caseward.scenarios.responses.store import OCCURRENCES, RANKINGS, Ranking, rejected_in
-from caseward.scenarios.terms import PREDICTION, Terms, judgeable
+from caseward.scenarios.terms import Terms, judgeable
 
-MOST_DRAWN = 10
+MOST_DRAWN, MOST_STEPS = 10, 5
 LAST_DAYS, OVER = (3, 7, 14, 28), 30
 """An event is over once the fewest of these days that have cases enough favour no change by this much."""
 OVERSHOOT = 0.25
 """How far past its earlier move a feature may go while that move still accounts for it."""
 
 
-def rank(tx: Transaction, process: Process, incident: Incident, version: int) -> Ranking:
-    assert incident.id
-    compared = {name: incident.findings[name] for name in ("recent", "age_days")}
-    blank = Ranking(incident.id, tx.clock, version, compared, incident.since, "No scenario could be judged.")
+def rank(tx: Transaction, process: Process, episode: Incident, version: int) -> Ranking:
+    assert episode.id
+    compared = {"recent": [written(day_of(episode.since)), written(day_of(tx.watermark))]}
+    blank = Ranking(episode.id, tx.clock, version, compared, episode.since, "No scenario could be judged.")
     try:
-        return _ranked(tx, process, incident, blank)
+        return _ranked(tx, process, episode, blank)
     except (UserError, ArithmeticError, ValueError) as error:
         return replace(blank, problems=[f"the scenarios could not be ranked: {error}"])
 
 
-def _ranked(tx: Transaction, process: Process, incident: Incident, blank: Ranking) -> Ranking:
-    rejected = rejected_in(tx, incident.id)
-    candidates = [scenario for scenario in process.described if scenario.name not in rejected]
-    terms = Terms.used_in(candidates)
-    tables = drift_tables(tx, process, terms.columns, terms.activities, terms.prediction)
-    assert tables is not None
-    training, recent = terms.narrowed(tables.training, tables.recent)
-    scenarios, problems = judgeable(candidates, training, recent)
-    rank_on = partial(
-        identify,
-        training,
-        scenarios=scenarios,
+def identify_in(
+    tx: Transaction, process: Process, version: int, scenarios: list[Scenario], *tables: pd.DataFrame
+) -> Identification:
+    earlier, recent = tables
+    model = None if len(process.targets) > 1 else process.name
+    return identify(
+        earlier,
+        recent,
+        scenarios,
         threshold=process.scenario_threshold,
         time=tx.clock,
-        model=None if len(process.targets) > 1 else process.name,
-        version=blank.version,
+        model=model,
+        version=version,
     )
 
-    _, days = compared_in(incident.findings)
-    first, last = days.start, days[-1]
+
+def _ranked(tx: Transaction, process: Process, episode: Incident, blank: Ranking) -> Ranking:
+    rejected, named = rejected_in(tx, episode.id), episode.findings.get(NAMED)
+    background = Background.of(tx, process, features_in(episode), episode)
+    candidates = background.rivals(each for each in process.described if each.name not in rejected)
+    periods = periods_since(tx, process, day_of(episode.since), background.unusual)
+    steps = [move["names"][0] for move in episode.findings["moves"] if move["kind"] in ("wait", "activity")]
+    training, recent = background.tables(tx, process, periods, candidates, steps[:MOST_STEPS])
+    scenarios, problems = judgeable(candidates, training, recent)
+    rank_on = partial(identify_in, tx, process, blank.version, scenarios, training)
+
+    first, last = periods.days.start, periods.days[-1]
     found = lately = rank_on(recent)
-    over = _over(tx, recent, last, rank_on)
-    week = range(last + 1 - WEEK, last + 1)
+    if (
+        found.identified
+        and found.identified != named
+        and not _is_its_own(tx, episode, found.ranking[0].scenario)
+    ):
+        found = lately = replace(found, identified=None)
+    over, week = _over(tx, recent, last, rank_on), range(last + 1 - WEEK, last + 1)
     latest = _begun_on(tx, recent, week)
     if first < week.start and len(latest) >= FEWEST_CASES:
         lately = rank_on(latest)
-        # A second event may begin while the first one's incident is open, and be lost among its cases.
-        if first < week.start - WEEK and lately.identified not in (None, found.identified, *over):
-            found, recent, first = lately, latest, week.start
 
+    others = {"unchanged": found.posterior_unchanged, "other": found.posterior_other}
     ranking = replace(
         blank,
         compared=blank.compared
-        | {"recent": [written(first), written(last)]}
-        | {"training_cases": len(training), "recent_cases": len(recent)},
-        since=max(incident.since, start_of(first)),
+        | {"training_cases": len(training), "recent_cases": len(recent), "others": others},
         verdict=found.verdict,
         scenario=found.identified,
         ongoing=bool(found.identified) and lately.identified == found.identified,
@@ -84,15 +97,20 @@ def _ranked(tx: Transaction, process: Process, incident: Incident, blank: Rankin
         moved=[asdict(move) | {"words": str(move)} for move in found.moved],
         problems=[*problems, *found.notes],
     )
-    earlier = tx.first(RANKINGS, incident_id=incident.id, scenario=Between(""), fading=False)
+    earlier = tx.first(RANKINGS, incident_id=episode.id, scenario=Between(""), fading=False)
     # The last cases of one event, mixed with usual ones, can look like another.
-    doubtful = {None, *over}
-    if earlier and earlier.scenario not in rejected and found.identified in doubtful - {earlier.scenario}:
+    if earlier and earlier.scenario not in rejected and found.identified != earlier.scenario:
         ranking = _as_remains_of(earlier, ranking)
     if found.identified in over and not ranking.fading and not found.ranking[0].scenario.harmless:
         verdict = f"Fading: {found.identified} explains the drift, but the latest cases are as usual again."
         ranking = replace(ranking, fading=True, ongoing=False, verdict=verdict)
-    return replace(ranking, unexplained=_unexplained(ranking, incident)) if ranking.scenario else ranking
+    return replace(ranking, unexplained=_unexplained(ranking, episode)) if ranking.scenario else ranking
+
+
+def _is_its_own(tx: Transaction, episode: Incident, scenario: Scenario) -> bool:
+    """A scenario may fit an episode's days and yet be another change, which has its own episode."""
+    elsewhere = (each.findings.get(NAMED) for each in open_episodes(tx) if each.id != episode.id)
+    return bool(features_of(scenario) & features_in(episode)) and scenario.name not in elsewhere
 
 
 def _begun_on(tx: Transaction, table: pd.DataFrame, days: range) -> pd.DataFrame:
@@ -130,7 +148,7 @@ def _entries(
 
 
 def _as_remains_of(earlier: Ranking, ranking: Ranking) -> Ranking:
-    """Once an event is over, or partly learned, it fits its scenario no longer, and still shows as drift."""
+    """Once an event is over, its episode fits its scenario no longer, and still shows as drift."""
     explained = {move["feature"]: move["explained"] for move in earlier.moved}
     reach = {move["subject"]: sorted((move["before"], move["after"])) for move in earlier.moved}
 
@@ -142,15 +160,18 @@ def _as_remains_of(earlier: Ranking, ranking: Ranking) -> Ranking:
         low, high = reach[move["subject"]]
         return low - OVERSHOOT * (high - low) <= move["after"] <= high + OVERSHOOT * (high - low)
 
-    if not all(map(is_left_behind, ranking.moved)):
-        return ranking
+    moved = [
+        move | {"explained": is_left_behind(move) and explained.get(move["feature"], True)}
+        for move in ranking.moved
+    ]
     return replace(
         ranking,
         scenario=earlier.scenario,
         since=earlier.since,
         fading=True,
-        verdict=f"Fading: {earlier.scenario} was identified on {earlier.as_of:%Y-%m-%d}; nothing new moved.",
-        moved=[move | {"explained": explained.get(move["feature"], True)} for move in ranking.moved],
+        verdict=f"Fading: {earlier.scenario} was identified on {earlier.as_of:%Y-%m-%d}, and fits no longer.",
+        moved=moved,
+        ongoing=False,
     )
 
 

@@ -57,9 +57,9 @@ class Ranking:
     incident_id: int
     as_of: datetime
     version: int
-    """The live one, whose training cases were the reference."""
+    """The live one."""
     compared: dict[str, Any]
-    """`recent` (the first and the last day), `age_days`, `training_cases` and `recent_cases`."""
+    """`recent` (its first and last day), `training_cases`, `recent_cases`, and the `others`' posteriors."""
     since: datetime
     """When the event began."""
     verdict: str

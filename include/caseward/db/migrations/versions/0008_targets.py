@@ -50,15 +50,6 @@ ALTER TABLE deployments ENABLE TRIGGER append_only;
 ALTER TABLE incidents ADD target_id integer REFERENCES targets,     -- none for one about the feed
     ADD follows bigint;                     -- another target's incident that has told of the same drift
 UPDATE incidents SET target_id = process_id WHERE kind IN ('drift', 'accuracy');
-UPDATE incidents SET findings = findings || jsonb_build_object(
-    'age', round((findings ->> 'age_days')::numeric * 86400),
-    'recent_days', jsonb_build_array(
-        (findings -> 'recent' ->> 0)::date - '1970-01-01',
-        (findings -> 'recent' ->> 1)::date - '1970-01-01' + 1))
-WHERE kind = 'drift';
-DROP INDEX one_open_incident;
-CREATE UNIQUE INDEX one_open_incident ON incidents (process_id, coalesce(target_id, 0), kind)
-    WHERE closed_at IS NULL;
 ALTER TABLE alerts ADD target_id integer REFERENCES targets, DROP CONSTRAINT alerts_process_id_key_key;
 UPDATE alerts SET target_id = process_id WHERE kind IN (
     'drift', 'accuracy', 'scenario', 'response', 'deployment', 'not_deployed',
