@@ -4,7 +4,7 @@ import os
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -82,7 +82,7 @@ def _by_days(
     out: Path | None,
     json: bool,
 ) -> None:
-    from caseward.backtest.days import POLICIES, other_windows, recommend_update, write_days_predictions
+    from caseward.backtest.days import POLICIES, days_predictions, other_windows, recommend_update
 
     policies = {
         name: process.updated_by(triggers=POLICIES[name]) for name in ("every 90d", "accuracy or drift")
@@ -96,7 +96,7 @@ def _by_days(
     found = {group: {name: days.summary(name) for name in variants} for group, variants in groups.items()}
     advice = recommend_update(days, process, groups)
     if out:
-        write_days_predictions(days, groups["strategies"], out)
+        days_predictions(days, groups["strategies"]).to_parquet(out, index=False)
     if json:
         return print_json({"runs": runs, **found, "recommended": advice})
     listed = ("skill", *SHOWN[days.task], "retrainings", "alerts")
@@ -140,14 +140,9 @@ def _compare_policies(
 def _run_days(
     process: "Process", events: "pd.DataFrame", variants: Mapping[str, "Process"], every: timedelta | None
 ) -> tuple["Days", int]:
-    from caseward.backtest.days import Days, usual_pace
-    from caseward.engine.replay import run_times
+    from caseward.backtest.days import Days, runs_of
 
-    now = datetime.now(UTC)
-    first = events["time"].min().to_pydatetime()
-    last = events["time"][events["time"] <= now].max().to_pydatetime()
-    every, end = (every, last) if every else usual_pace(events)
-    days, times = Days(process, events, variants), run_times(first, end, every, now)
+    days, times = Days(process, events, variants), runs_of(events, every)
     days.run(with_progress(times, "Backtesting"))
     return days, len(times)
 
@@ -188,12 +183,13 @@ def _by_protocol(
 
 
 def _strategies(asked: list[str] | None) -> list[str]:
+    from caseward.process.code import is_import_path
     from caseward.process.settings import nearest
     from caseward.process.update import StrategyName
 
     known = get_args(StrategyName)
     for name in asked or ():
-        if name not in known:
+        if name not in known and not is_import_path(name):
             raise UserError(f"--strategy: '{name}' is not a strategy; {nearest(name, known)}")
     return list(dict.fromkeys(asked or known))
 
