@@ -3,7 +3,7 @@
 from alembic import op
 
 revision = "0013"
-down_revision = "0008"
+down_revision = "0009"
 
 # Both are only appended to, and have no foreign key, so that a request waits for no step.
 SERVICE = """
