@@ -37,6 +37,8 @@ class Alert:
     """A page of Airflow's, such as /caseward/tickets/incidents/3. Without one, the process's page."""
     incident_id: int | None = None
     """Once this incident is acknowledged, the alert is not sent."""
+    routine: bool = False
+    """It needs nobody, and so waits for the weekly summary."""
     scenario: str | None = None
     """The one that it names as the cause."""
     target_id: int | None = None

@@ -7,7 +7,7 @@ from caseward.alerts.alert import DIGEST, Alert, Section
 from caseward.db.connection import Row, Transaction
 from caseward.db.tables import Records
 
-Delivery = Literal["waiting", "sent", "no_webhook", "refused", "acknowledged"]
+Delivery = Literal["waiting", "sent", "no_webhook", "refused", "acknowledged", "summarised"]
 ALERTS = Records("alerts", Alert, "process", key=("key",))
 UNSENT = "(delivery = 'waiting' OR NOT forwarded AND forwarding_error IS NOT NULL)"
 

@@ -48,8 +48,8 @@ def _send_waiting(store: Store, process: Process, sender: "_Sender") -> int:
             if not (waiting := outbox.claim_waiting(tx, alert_id)):
                 return sent
             alert_id = waiting.id
-            if waiting.acknowledged:
-                outbox.record_attempt(tx, alert_id, "acknowledged")
+            if waiting.acknowledged or waiting.alert.routine:
+                outbox.record_attempt(tx, alert_id, "acknowledged" if waiting.acknowledged else "summarised")
                 continue
             delivery, error, _ = _send(tx, process, sender, waiting.alert)
             # A webhook that is added later gets no old alerts. One that only Airflow knows gets these.

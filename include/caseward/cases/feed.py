@@ -21,6 +21,10 @@ class Feed:
     """Ranges of days. The cases that began on them are kept out of training and of the gate."""
     unmonitored: list[list[int]] = field(default_factory=list)
     """Those of these days that drift and accuracy leave out too."""
+    days_off: list[int] = field(default_factory=list)
+    """The holidays and shutdowns of about the last year, and of the next weeks."""
+    delayed: list[list[int]] = field(default_factory=list)
+    """Ranges of days whose cases meet such days. Drift and accuracy leave them out."""
     late_runs: list[list[float]] = field(default_factory=list)
     """The time of each recent run that brought late events, and how late they were."""
     filled_later: list[str] = field(default_factory=list)

@@ -105,5 +105,5 @@ def shuffled(tx: Transaction, days: range) -> pd.DataFrame:
     cases = tx.read(
         CASES, "case_id", "started_at", started_at=Between(start_of(days.start), start_of(days.stop))
     )
-    cases = outside(cases, tx.state.feed.unmonitored)
+    cases = outside(cases, tx.state.feed.unmonitored + tx.state.feed.delayed)
     return cases.iloc[np.argsort(pd.util.hash_array(cases["case_id"].to_numpy(object), categorize=False))]

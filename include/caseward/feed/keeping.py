@@ -31,6 +31,16 @@ BY_ITSELF = "caseward"
 SAMPLED_CASES = 200
 
 
+def horizon_in_days(tx: Transaction, process: Process, ages: np.ndarray) -> int:
+    """`ages` are those of recent cases at their latest event. They stand in for one that is not yet known."""
+    targets = [(each, registry.live_version(tx.on(each.target))) for each in process.each_target()]
+    unknown = timedelta(seconds=np.quantile([0, *ages], NEARLY_ALL))
+    horizon = max(
+        indicator_for(each).horizon or (live.horizon if live else unknown) for each, live in targets
+    )
+    return -(-horizon // timedelta(days=1))
+
+
 def update_breaks(
     tx: Transaction,
     process: Process,
@@ -38,22 +48,15 @@ def update_breaks(
     daily: Daily,
     first_day: int,
     known: list[Break],
-    ages: np.ndarray,
+    horizon_days: int,
 ) -> list[Break]:
-    """Judges the days from `first_day` afresh. Returns the breaks that keep cases out of training.
-
-    `ages` are those of recent cases at their latest event. They stand in for a horizon that is not yet known.
-    """
+    """Judges the days from `first_day` afresh. Returns the breaks that keep cases out of training."""
     settled = [each for each in known if each.accepted_by or each.stop <= first_day]
     unsettled = [each for each in known if each not in settled]
     targets = [(each, registry.live_version(tx.on(each.target))) for each in process.each_target()]
-    unknown = timedelta(seconds=np.quantile([0, *ages], NEARLY_ALL))
-    horizon = max(
-        indicator_for(each).horizon or (live.horizon if live else unknown) for each, live in targets
-    )
     found = [
         each
-        for each in find_breaks(process, daily, first_day, settled, -(-horizon // timedelta(days=1)))
+        for each in find_breaks(process, daily, first_day, settled, horizon_days)
         if not (each.kind == "filled" and each.subject in tx.state.feed.filled_later)
     ]
     for each in found:

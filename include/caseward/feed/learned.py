@@ -37,9 +37,10 @@ class Expected:
 class Daily:
     """A profile as arrays over a range of days."""
 
-    def __init__(self, profile: pd.DataFrame, days: range) -> None:
+    def __init__(self, profile: pd.DataFrame, days: range, days_off: Sequence[int] = ()) -> None:
         profile = profile[profile["day"].between(days.start, days.stop - 1)]
         self.days, self._day = days, profile["day"].to_numpy() - days.start
+        self.is_off = np.isin(days, days_off)
         self._activity, self._activities = pd.factorize(profile["activity"])
         self._attribute, self._attributes = pd.factorize(profile["attribute"])
         self._sums = profile[SUMS].to_numpy(float)
@@ -108,6 +109,7 @@ def _matters(
 
 def _expectations(process: Process, daily: Daily) -> Iterator[Expected]:
     begun = np.cumsum(daily.events, axis=0) > 0
+    begun[daily.is_off] = False
     begun[-1:] = False  # The last day may be under way.
     yield Expected("events", ANY, Collapse(daily.events * begun, 1.0 * begun, SILENT), "events are missing")
 

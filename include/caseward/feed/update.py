@@ -12,9 +12,10 @@ from caseward.days import DAY, WEEK, day_of, start_of, within
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.feed.cusum import LAG, REFERENCE_DAYS
-from caseward.feed.keeping import update_breaks
+from caseward.feed.days_off import YEAR, delayed_cohorts, holidays, stood_still
+from caseward.feed.keeping import horizon_in_days, update_breaks
 from caseward.feed.learned import Daily
-from caseward.feed.profile import KEYS, awaited_values, profile_of, profiled_columns
+from caseward.feed.profile import ANY, KEYS, awaited_values, profile_of, profiled_columns
 from caseward.feed.store import BREAKS, PROFILES
 from caseward.feed.watermark import (
     NEARLY_ALL_EVENTS,
@@ -69,8 +70,10 @@ def _judge(tx: Transaction, process: Process, first_day: int, stop: int, ages: n
         if not each.accepted_by and each.stop > scanned:
             scanned = min(scanned, each.since - WEEK)
     profile = tx.read(PROFILES, day=Between(scanned - REFERENCE_DAYS - LAG))
-    daily = Daily(profile, range(int(profile["day"].to_numpy().min(initial=stop)), stop))
-    breaks = update_breaks(tx, process, tx.clock, daily, scanned, known, ages)
+    horizon = horizon_in_days(tx, process, ages)
+    _note_days_off(tx, process, horizon)
+    daily = Daily(profile, range(int(profile["day"].to_numpy().min(initial=stop)), stop), feed.days_off)
+    breaks = update_breaks(tx, process, tx.clock, daily, scanned, known, horizon)
 
     feed.untrained = [each.touched for each in breaks]
     feed.gaps = [[each.since - 1, each.stop + 1] for each in breaks if each.decides_outcomes]
@@ -82,6 +85,20 @@ def _judge(tx: Transaction, process: Process, first_day: int, stop: int, ages: n
     usual_days = daily.events[~within(np.array(daily.days), feed.gaps), 0]
     feed.longest_pause = longest_pause(usual_days)
     feed.present = present_of(feed, tx.clock.timestamp(), min([feed.latest_event or 0, *silent_since]))
+
+
+def _note_days_off(tx: Transaction, process: Process, horizon: int) -> None:
+    feed, today = tx.state.feed, day_of(tx.clock)
+    days, ahead = holidays(process), today + min(horizon, REFERENCE_DAYS) + WEEK
+    if (feed.first_event or np.inf) < (today - YEAR) * DAY:
+        then = Between(today - YEAR - REFERENCE_DAYS - RESCANNED_DAYS, ahead - YEAR)
+        days |= stood_still(
+            tx.read(PROFILES, "day", "events", day=then, attribute=ANY).groupby("day")["events"].sum()
+        )
+    # What was a day off stays one, though last year's counts for it are no longer read.
+    days |= {day for day in feed.days_off if day < today}
+    feed.days_off = sorted(day for day in days if today - YEAR - horizon < day < ahead)
+    feed.delayed = delayed_cohorts(feed.days_off, horizon)
 
 
 def _first_day_to_profile(tx: Transaction, process: Process, changed: np.ndarray) -> int | None:

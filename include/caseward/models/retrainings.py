@@ -26,6 +26,10 @@ class Retraining:
     result: str | None = None
     id: int = 0
 
+    @property
+    def is_by_trigger(self) -> bool:
+        return self.request.startswith("check ")
+
 
 RETRAININGS = Records("retrainings", Retraining)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
+from caseward.alerts.summary import raise_summary
 from caseward.cases.history import seconds
 from caseward.cases.store import CASES, INSTANT, count_decided
 from caseward.days import DAY, WEEK, start_of, time_of
@@ -53,6 +54,7 @@ def check_triggers(store: Store, process: Process) -> dict[str, list[str]]:
             _keep_incidents(own, triggers)
             fired[target.target] = [verdict.trigger for verdict in triggers if verdict.fired]
         _keep_incidents(tx, flow)
+        raise_summary(tx)
         if tx.state.feed.recount:
             tx.state.feed.recount = None
             tx.save_state()
@@ -121,19 +123,28 @@ def _data_flow(tx: Transaction, process: Process) -> list[Verdict]:
         return []
     latest = time_of(feed.latest_event)
     days = min(int((feed.latest_event - feed.first_event) // DAY), (USUAL_WEEKS + 1) * WEEK)
-    begun = tx.read(CASES, "started_at", started_at=Between(latest - timedelta(days) + INSTANT))["started_at"]
-    new_cases = np.bincount(((feed.latest_event - seconds(begun)) // DAY).astype(int), minlength=days)[:days][
-        ::-1
-    ]
+    new_cases, a_year_ago = _new_cases(tx, latest, days), tx.watermark - timedelta(weeks=52 - 1)
+    is_old = feed.first_event < (a_year_ago - timedelta(weeks=USUAL_WEEKS + 2)).timestamp()
+    last_year = _new_cases(tx, a_year_ago, (USUAL_WEEKS + 2) * WEEK) if is_old else None
     checks = tx.find(CHECKS, as_of=Between(latest - timedelta(weeks=USUAL_WEEKS), latest + INSTANT))
     silences = [
         each.numbers["days"] for check in checks for each in check.verdicts if each.trigger == "silence"
     ]
+    complete = new_cases[: max(days - (latest - tx.watermark).days, 0)]
     return [
-        check_silence(process, tx.clock, latest, new_cases, silences),
-        check_volume(process, tx.watermark, new_cases[: max(days - (latest - tx.watermark).days, 0)]),
+        check_silence(process, tx.clock, latest, new_cases, silences, feed.days_off),
+        check_volume(process, tx.watermark, complete, feed.days_off, last_year),
         *_breaks(tx, process),
     ]
+
+
+def _new_cases(tx: Transaction, until: datetime, days: int) -> np.ndarray:
+    """Per day, the latest last."""
+    begun = tx.read(
+        CASES, "started_at", started_at=Between(until - timedelta(days) + INSTANT, until + INSTANT)
+    )
+    days_before = (until.timestamp() - seconds(begun["started_at"])) // DAY
+    return np.bincount(days_before.clip(0).astype(int), minlength=days)[:days][::-1]
 
 
 def _breaks(tx: Transaction, process: Process) -> list[Verdict]:

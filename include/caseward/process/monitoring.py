@@ -1,6 +1,6 @@
 """What is watched, and when a model is retrained."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -80,6 +80,8 @@ class Monitoring(Settings):
     """Columns by whose value, at a case's first event, accuracy is also measured and tested."""
     max_silence: Span | None = None
     """The longest time without an event that raises no alert. Without it, the log's own rhythm sets it."""
+    days_off: tuple[date, ...] = ()
+    """Dates on which the process rests, besides the holidays of `features` or of a deadline's calendar."""
     lateness: Span | None = None
     """How long events may take to arrive after later ones have. Without it, the last five weeks show it."""
     volume_factor: float = Field(2, gt=1, allow_inf_nan=False)

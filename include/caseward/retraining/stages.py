@@ -167,6 +167,9 @@ def deploy(tx: Transaction, process: Process, retraining: Retraining) -> str:
         registry.add_deployment(tx, version.version, version.reason, actor="caseward")
         score_cases(tx, process)
     alert = announcement(process, version, obstacle)
+    # While a model serves and the triggers do their work, nobody has to do anything.
+    if retraining.is_by_trigger and version.parent and not version.warnings:
+        alert = replace(alert, severity="info", routine=True)
     outbox.raise_alert(tx, alert)
     if version.verdict == "worse" and not version.live_scores and not overruled(tx, version):
         number = train_simpler_model(tx, process, version, is_age, version.reason, "knows only a case's age")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 
 from caseward.alerts import outbox
@@ -9,9 +10,15 @@ from caseward.apps.pages import charts
 from caseward.apps.pages.paging import PAGE
 from caseward.apps.pages.views import accuracy_chart
 from caseward.apps.pages.visit import Reader
+from caseward.days import day_of
+from caseward.db.connection import Transaction
 from caseward.models import registry
 from caseward.monitoring.drift.features import FLOW
+from caseward.monitoring.drift.store import periods_of
+from caseward.monitoring.incidents import Incident
+from caseward.monitoring.process_map import ProcessMap, process_map
 from caseward.monitoring.store import CHECKS, INCIDENTS
+from caseward.process import Process
 from caseward.scenarios.responses.store import (
     OCCURRENCES,
     Ranking,
@@ -48,6 +55,7 @@ def incident(visit: Reader, number: int) -> Response:
                 (move, charts.distributions(**move["chart"])) for move in moves if move["kind"] not in FLOW
             ][:MOST_CHARTS],
             accuracy=accuracy_chart(tx) if found.kind == "accuracy" else None,
+            process_map=_process_map(tx, visit.process, found),
             ranking=ranking,
             scenario=scenario_of(tx, number),
             expectations=_expectations(ranking) if ranking else {},
@@ -59,6 +67,18 @@ def incident(visit: Reader, number: int) -> Response:
                 each for each in registry.deployments(tx, PAGE) if found.opened_at <= each.as_of <= until
             ],
         )
+
+
+def _process_map(tx: Transaction, process: Process, incident: Incident) -> ProcessMap | None:
+    if incident.kind != "drift" or not registry.live_version(tx):
+        return None
+    first = day_of(incident.since)
+    [periods] = periods_of(tx, process, [range(first, max(day_of(incident.found_at), first) + 1)])
+    history = periods.history
+    sides = [
+        periods.seen.seen & np.isin(history.case_of_row, cases) for cases in (periods.earlier, periods.recent)
+    ]
+    return process_map(history, *sides) if all(side.any() for side in sides) else None
 
 
 def _expectations(ranking: Ranking) -> dict[str, charts.Chart]:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from caseward.apps.pages import icon
 from caseward.apps.pages.assets import address_of
@@ -66,7 +66,7 @@ def sentence(text: str) -> str:
 
 
 TEMPLATES = Environment(
-    loader=PackageLoader("caseward.apps.pages"),
+    loader=ChoiceLoader([PackageLoader("caseward.apps.pages"), PackageLoader("caseward.monitoring", ".")]),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

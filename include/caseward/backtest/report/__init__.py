@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from caseward.backtest.protocol import Backtest, Round, mean_scores, scores_by_interval
@@ -15,6 +15,7 @@ from caseward.cases.history import timestamps
 from caseward.models.leakage import find_leakage
 from caseward.models.metrics import HEADLINE, LOWER_IS_BETTER
 from caseward.monitoring.change_points import find_change_points
+from caseward.monitoring.process_map import maps_around
 
 TITLES = {"f1": "F1", "mae": "mean error in days", "accuracy": "accuracy"}
 
@@ -35,7 +36,11 @@ def write_report(backtest: Backtest, rounds: Sequence[Round], log_name: str, pat
     }
     windowed = next((name for name in ("non_cumulative", "ensemble") if name in names), names[-1])
 
-    pages = Environment(loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined)
+    pages = Environment(
+        loader=ChoiceLoader([PackageLoader(__name__, "."), PackageLoader("caseward.monitoring", ".")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+    )
     page = pages.get_template("report.html").render(
         backtest=backtest,
         log_name=log_name,
@@ -51,6 +56,7 @@ def write_report(backtest: Backtest, rounds: Sequence[Round], log_name: str, pat
         forecast_errors={label: studies.forecast_error(backtest, *run) for label, run in runs.items()},
         leaks=find_leakage(backtest.process, backtest.history, rounds[-1].interval.ended),
         drifts=drifts,
+        maps=maps_around(backtest.history, [drift.time for drift in drifts]),
         windowed=windowed,
         plotly=get_plotlyjs(),
         over_time=charts.over_time(over_time, [drift.time for drift in drifts], title),

@@ -77,10 +77,10 @@ def alert_of(process: Process, episode: Incident) -> Alert:
             "Find out what changed, and tell those who use the predictions to trust them less for new cases. "
             f"`caseward status {process.in_commands}` shows when a retraining can follow."
         )
-    key, at = f"incident {episode.id}", episode.found_at
-    return Alert(
-        key, at, "drift", episode.severity, episode.title, details, action=action, incident_id=episode.id
+    alert = Alert(
+        f"incident {episode.id}", episode.found_at, "drift", episode.severity, episode.title, details
     )
+    return replace(alert, action=action, incident_id=episode.id, routine=episode.severity == "info")
 
 
 def _described(

@@ -55,7 +55,7 @@ def periods_since(tx: Transaction, process: Process, since: int, unusual: Ranges
 def periods_of(
     tx: Transaction, process: Process, spans: Sequence[range], unusual: Ranges = ()
 ) -> list[Periods]:
-    """For each span of days that ends at the watermark, samples of its cases and of the earlier ones."""
+    """For each span of days, of which all end alike, samples of its cases and of the earlier ones."""
     live = registry.live_version(tx)
     assert live is not None
     earlier = [earlier_days(days, unusual) for days in spans]

@@ -55,12 +55,13 @@ def about_ranking(
         sections=list(_sections(ranking)),
         action=_next_step(process, ranking, response) or told.action or TRIGGERS_DECIDE,
         scenario=ranking.scenario,
+        routine=told.routine and not (ranking.scenario or ranking.problems),
     )
     if before is None:
         yield alert
         return
 
-    later = replace(alert, kind="scenario")
+    later = replace(alert, kind="scenario", routine=False)
     if proposed and response and response.state in PENDING:
         # Someone must hear of this even if the incident has been acknowledged.
         path = _page(process, incident.id)

@@ -18,7 +18,10 @@ FROM (
     WHERE scenario IS NOT NULL AND NOT fading ORDER BY incident_id, id DESC
 ) r WHERE r.incident_id = i.id;
 
-ALTER TABLE alerts ADD scenario text;
+ALTER TABLE alerts ADD scenario text, ADD routine boolean NOT NULL DEFAULT false,
+    DROP CONSTRAINT alerts_delivery_check,
+    ADD CHECK (delivery IN ('waiting', 'sent', 'no_webhook', 'refused', 'acknowledged', 'summarised'));
+CREATE INDEX ON alerts (process_id, as_of);
 UPDATE alerts a SET scenario = (
     SELECT scenario FROM identifications i WHERE (i.target_id, i.as_of) = (a.target_id, a.as_of)
       AND NOT fading ORDER BY id DESC LIMIT 1)
