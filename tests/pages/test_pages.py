@@ -102,7 +102,8 @@ def test_an_incident_shows_what_moved_and_is_acknowledged_by_name(busy_desk, vis
     operator = visitor(busy_desk)
     text = html.unescape(operator.text("tickets/incidents/1"))
     assert f"Review {MARKUP} appeared" in text
-    assert "Working vanished" in text
+    assert "Working vanished" in text and "New → Working vanished" in text and "Something else" in text
+    assert operator.get("tickets/incidents/1").text.count('class="process-map"') == 2
     assert [bars["name"] for bars in charts_in(operator.get("tickets/incidents/1"))[-1]["data"]] == [
         "Training",
         "Recent",

@@ -5,7 +5,7 @@ learned them, or when the outcomes show that they do no harm.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -14,10 +14,11 @@ import numpy as np
 
 from caseward.days import FEWEST_CASES, day_of
 from caseward.monitoring.change_points.g_test import g_test
-from caseward.monitoring.drift.features import COLUMNS
+from caseward.monitoring.drift.features import COLUMNS, THEN
 from caseward.monitoring.drift.monitor import DriftMonitor
 from caseward.monitoring.drift.shifts import Comparison, Shift, first_changed_day, overdispersion
 from caseward.monitoring.incidents import Incident
+from caseward.monitoring.observations import COUNT, WAIT
 
 Ending = Literal["over", "absorbed", "harmless"]
 MISSING = "missing "
@@ -38,8 +39,14 @@ def topic_of(monitor: DriftMonitor, shift: Shift) -> str:
     return MISSING * is_missing + shift.feature.term
 
 
+def features_behind(topics: Iterable[str]) -> set[str]:
+    """The columns and activities. A step that is waited for longer has also occurred less often so far."""
+    bare = (topic.removeprefix(MISSING).removeprefix(WAIT).removeprefix(COUNT) for topic in topics)
+    return {name for each in bare for name in each.split(THEN)}
+
+
 def features_in(episode: Incident) -> set[str]:
-    return {topic.removeprefix(MISSING) for topic in episode.findings.get("topics", ())}
+    return features_behind(episode.findings.get("topics", ()))
 
 
 def sort_shifts(

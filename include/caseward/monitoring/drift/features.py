@@ -17,6 +17,7 @@ from caseward.process.model import Features
 
 Kind = Literal["number", "category", "wait", "events", "prediction", "activity", "repeat", "order"]
 COLUMNS, FLOW = ("number", "category"), ("activity", "repeat", "order")
+THEN = " → "
 QUANTILES = np.arange(1, 20) / 20
 RAREST = 0.02
 MOST_VALUES, MOST_WAITS, MOST_TRAITS = 20, 10, 300
@@ -44,7 +45,7 @@ class MonitoredFeature(NamedTuple):
     def term(self) -> str:
         """As an expert's scenario would name it."""
         prefix = {"wait": WAIT, "activity": COUNT, "repeat": COUNT}.get(self.kind, "")
-        return (prefix + " then ".join(self.names) or self.kind).casefold()
+        return (prefix + THEN.join(self.names) or self.kind).casefold()
 
     @property
     def size(self) -> int:

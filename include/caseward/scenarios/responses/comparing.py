@@ -8,7 +8,7 @@ import pandas as pd
 from caseward.days import WEEK, day_of
 from caseward.db.connection import Transaction
 from caseward.models import registry
-from caseward.monitoring.drift.episodes import features_in
+from caseward.monitoring.drift.episodes import features_behind, features_in
 from caseward.monitoring.drift.periods import Periods
 from caseward.monitoring.drift.store import add_fair_predictions, columns_of, periods_since
 from caseward.monitoring.incidents import Incident
@@ -21,8 +21,12 @@ NAMED, LAST_SIGN = "scenario", "last_sign"
 """In an episode's findings: the scenario that it was identified as, and the last day that showed it."""
 
 
+def topics_of(scenario: Scenario) -> list[str]:
+    return sorted({estimate.feature.casefold() for estimate in scenario.estimates})
+
+
 def features_of(scenario: Scenario) -> set[str]:
-    return {estimate.feature.casefold() for estimate in scenario.estimates}
+    return features_behind(topics_of(scenario))
 
 
 @dataclass(frozen=True)

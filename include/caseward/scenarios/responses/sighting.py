@@ -21,7 +21,7 @@ from caseward.monitoring.store import INCIDENTS, open_episodes
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.scenarios import watching
-from caseward.scenarios.responses.comparing import LAST_SIGN, NAMED, Background, features_of
+from caseward.scenarios.responses.comparing import LAST_SIGN, NAMED, Background, features_of, topics_of
 from caseward.scenarios.responses.ranking import identify_in
 from caseward.scenarios.terms import Terms, judgeable
 
@@ -102,7 +102,7 @@ def _give_episode(
             tx.update(INCIDENTS, episode, findings=episode.findings | named, since=since, found_at=tx.clock)
             return
     harm = harm_of(load_model(tx, live), periods, [])
-    findings = named | {"topics": sorted(features), "moves": [], "harm": harm}
+    findings = named | {"topics": topics_of(scenario), "moves": [], "harm": harm}
     title = f"drift since {written(first)}, identified as {scenario.name}"
     severity: Severity = "warning" if harm["is_harmful"] else "info"
     open_episode(tx, Incident("drift", severity, title, start_of(first), tx.clock, tx.clock, {}, findings))
