@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 
 from caseward.alerts.sending import send_alerts
 from caseward.events.erasure import forget
@@ -86,7 +87,9 @@ def test_each_team_hears_of_its_own_cases_with_their_details(desk, slack, monkey
         assert heard_in(channel) == sorted(row["case"] for row in at_risk if row["team"] == team) != []
     row = next(row for row in at_risk if row["team"] == "apps" and row["last_activity"] == "New")
     assert row["link"] == f"https://desk.example.com/{row['case']}?by=%3C%40U1%3E%20%26%20co"
-    assert row["link"] in str(slack.messages) and "• owner <@U1> & co" in "".join(digests(slack))
+    assert row["link"] in str(slack.messages)
+    due = row["started_at"] + timedelta(days=5)
+    assert f"• owner <@U1> & co · due {due:%Y-%m-%d %H:%M} UTC" in "".join(digests(slack))
 
     slack.messages.clear()
     desk.deliver("moved.csv", f"case,activity,time,group\n{row['case']},Working,{day(40)},net\n")

@@ -82,7 +82,7 @@ def _send(tx: Transaction, process: Process, sender: "_Sender", alert: Alert) ->
     settings, title = process.alerts, _title(tx, process, alert)
     if alert.kind == DIGEST:
         cases, target = cases_of(tx, alert), _target_of(tx, process, alert) or process
-        alert = with_cases(alert, cases, in_days=target.predict.kind == "remaining_time")
+        alert = with_cases(alert, cases, target)
         return sender.send(alert, settings.channel_of_team(cases[0]["team"] if cases else None), title)
     incident_id, channel = threads.incident_of(alert), settings.channel_of(alert.severity)
     if thread := tx.first(THREADS, incident_id=incident_id):

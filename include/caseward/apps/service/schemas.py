@@ -38,6 +38,10 @@ class Prediction(BaseModel):
     model: int | None = Field(description="The version that answered.")
     reasons: list[str]
     as_of: datetime
+    deadline: datetime | None = None
+    earliest_at: datetime | None = None
+    expected_at: datetime | None = Field(None, description="When the case's clock is expected to stop.")
+    latest_at: datetime | None = None
 
 
 class Answer(BaseModel):
