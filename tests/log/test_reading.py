@@ -59,6 +59,12 @@ def test_different_values_have_different_keys(tmp_path):
     assert len({column_of(tmp_path, value)["key"][0] for value in values}) == len(values)
 
 
+@pytest.mark.parametrize("value", ["$512.30", "12 Mai 2024", "2024-03-12 15:05 CET"])
+def test_a_spelling_that_keys_never_evened_out_stays_in_them_as_written(tmp_path, value):
+    text = "\0".join(["1", "Open", "1704067200000000", "value", value])
+    assert column_of(tmp_path, value)["key"][0] == sha256(text.encode()).hexdigest()[:32]
+
+
 def test_a_key_does_not_depend_on_the_other_rows(tmp_path):
     keys = {column_of(tmp_path, "1,234", *others)["key"][0] for others in ([], ["1,5"], ["1.5"], ["text"])}
     assert len(keys) == 1
@@ -71,6 +77,8 @@ def test_a_key_does_not_depend_on_the_other_rows(tmp_path):
         (["1,234", "2.5", "1.000"], {}, ["1234", "2.5", "1.000"]),
         (["1,234"], {"decimal": ","}, ["1.234"]),
         (["1,234"], {"decimal": "."}, ["1234"]),
+        (["$512.30", "512,30 €", "1.234 €", "EUR 0.125"], {}, ["512.3", "512.3", "1234", "0.125"]),
+        (["-$5.00", "($1,234.50)", "5 $ off", "USD1042"], {}, ["-5", "-1234.5", "5 $ off", "USD1042"]),
         (
             ["3", "3.0", "three", "007", "1.10", "10.0.0.1"],
             {},

@@ -45,10 +45,44 @@ def times_of(folder, *times, **changes):
         "Wed, 31 Jan 2024 08:05:00 -0500",
         "1706706300",
         "1706706300000",
+        "1706706300000000",
+        "/Date(1706706300000)/",
+        "31/janv./24 14:05",
+        "31. Januar 2024 14:05 Uhr",
+        "31 de enero de 2024 2:05 p. m.",
+        "2024年1月31日 14:05",
+        "31-JAN-24 02.05.00.000000000 PM",
+        "2024-01-31-14.05.00.000000",
+        "Wed Jan 31 14:05:00 CET 2024",
+        "2024-01-31 08:05:00 EST",
+        "2024-01-31T14:05:00+01:00[Europe/Paris]",
     ],
 )
 def test_spellings_of_one_time(tmp_path, text):
     assert times_of(tmp_path, text, timezone="Europe/Madrid") == ["2024-01-31 13:05:00"]
+
+
+def test_months_in_other_languages_and_the_end_of_a_day(tmp_path):
+    times = times_of(tmp_path, "12/Mär/24", "12/Sept/24", "12-OKT-24", "13.03.2024 24:00:00")
+    assert [time[:13] for time in times] == [
+        "2024-03-12 00",
+        "2024-09-12 00",
+        "2024-10-12 00",
+        "2024-03-14 00",
+    ]
+
+
+def test_the_time_zone_tells_what_an_ambiguous_abbreviation_means(tmp_path):
+    assert times_of(tmp_path, "2024-01-01 10:00 CST", timezone="Asia/Shanghai") == ["2024-01-01 02:00:00"]
+    assert times_of(tmp_path, "2024-01-01 10:00 CST", timezone="America/Chicago") == ["2024-01-01 16:00:00"]
+    assert "set columns.timezone" in read(log_of(tmp_path, ["2024-01-01 10:00 CST"]))[1][0]["reason"]
+
+
+def test_a_clock_that_has_lost_its_zeros_needs_its_width(tmp_path):
+    path = write(tmp_path, HEADER + ",clock\n1,A,20240131,1405\n")
+    assert "columns.time_of_day_digits" in read(path, time_of_day="clock")[1][0]["reason"]
+    assert utc(read(path, time_of_day="clock", time_of_day_digits=6)[0]) == ["2024-01-31 00:14:05"]
+    assert utc(read(path, time_of_day="clock", time_of_day_digits=4)[0]) == ["2024-01-31 14:05:00"]
 
 
 def test_mixed_offsets_no_zone_and_dates_only_in_one_column(tmp_path):
@@ -104,7 +138,9 @@ def test_a_format_of_ones_own(tmp_path):
         "02/13/2024",
         "2024-02-30",
         "2024-01-01 25:00",
-        "2024-01-01 10:00 EST",
+        "2024-01-01 10:00 IST",
+        "12 Main 34",
+        "31. Februar 2024",
         "10:00",
         "12",
         "9999-12-31",

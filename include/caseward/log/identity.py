@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from caseward.log.times import read_times
+from caseward.log.times import read_usual_times
 from caseward.log.values import (
     MARKED_NUMBER,
     in_usual_spelling,
@@ -87,9 +87,9 @@ def _comparable_numbers(numbers: pa.Array) -> pa.Array:
 
 def _comparable_dates(texts: pa.Array) -> pa.Array:
     """Of day and month, the smaller counts as the month, so that their order does not matter."""
-    times = read_times(texts, lambda: True).values
+    times = read_usual_times(texts, lambda: True).values
     if len(left := np.flatnonzero(np.isnat(times))):
-        times[left] = read_times(texts.take(left), lambda: False).values
+        times[left] = read_usual_times(texts.take(left), lambda: False).values
     years, months, days = (times.astype(f"datetime64[{unit}]") for unit in "YMD")
     month, day = (months - years).view(np.int64), (days - months).view(np.int64)
     swapped = years + day.view("timedelta64[M]") + month.view("timedelta64[D]") + (times - days)

@@ -1,5 +1,6 @@
 """A row's form: the numbers that are measured of it, their bounds, and the reason when one is exceeded."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from caseward.log import limits, values
+from caseward.log.time_words import offsets_of
 from caseward.process.columns import Columns
 
 ROUNDED_ID = r"^\d[.,]\d{1,5}E\+\d\d$"
@@ -61,8 +63,19 @@ def reason(failed: str, row: dict[str, str], columns: Columns, quoting: bool = T
         years = f"from {FIRST_YEAR} to {LAST_YEAR}"
         place = f"'{column}', with its '{columns.time_of_day}'," if columns.time_of_day else f"'{column}'"
         value = f"'{text[:60]}'" if quoting else "the value"
-        return f"{value} in {place} is not a time {years}; correct it, or set columns.time_format"
+        return f"{value} in {place} is not a time {years}; {_cure_for_a_time(text, row, columns)}"
     return f"its {role} is longer than {BOUNDS[failed][1]:,} characters"
+
+
+def _cure_for_a_time(text: str, row: dict[str, str], columns: Columns) -> str:
+    if any(len(offsets_of(word, columns.timezone)) > 1 for word in re.findall(r"\b[A-Z]{3,4}\b", text)):
+        return "several zones have its abbreviation, so set columns.timezone to the one that is meant"
+    clock = columns.in_frame(columns.time_of_day or "")
+    if any(
+        re.fullmatch(r"\d{1,4}", cell) for key, cell in row.items() if key and columns.in_frame(key) == clock
+    ):
+        return "set columns.time_of_day_digits to 4 for hhmm, or to 6 for hhmmss"
+    return "correct it, or set columns.time_format"
 
 
 def is_blank(table: pa.Table) -> np.ndarray:

@@ -125,7 +125,8 @@ def _times(column: pd.Series, columns: Columns) -> pd.Series:
         texts, day_first = pa.array(column.tolist(), pa.string(), from_pandas=True), columns.day_first
         with suppress(Unreadable):
             day_first = settle_day_first([texts], day_first)
-        utc = read_times(texts, lambda: day_first is not False, columns.time_format).in_utc(columns.timezone)
+        times = read_times(texts, lambda: day_first is not False, columns.time_format, columns.timezone)
+        utc = times.in_utc(columns.timezone)
         column = pd.Series(utc, column.index).clip(*CONVERTIBLE).dt.tz_localize("UTC")
     return column.dt.tz_convert(columns.timezone).dt.tz_localize(None)
 

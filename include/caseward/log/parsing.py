@@ -122,10 +122,12 @@ class Parser:
         if pa.types.is_timestamp(column.type):
             times = typed_times(column)
         else:
-            times = read_times(self._texts(column), self.day_first, self.columns.time_format)
+            times = read_times(
+                self._texts(column), self.day_first, self.columns.time_format, self.columns.timezone
+            )
         if self.columns.time_of_day:
             clocks = others[self.columns.in_frame(self.columns.time_of_day)].combine_chunks()
-            times = with_clocks(times, self._texts(clocks))
+            times = with_clocks(times, self._texts(clocks), self.columns.time_of_day_digits)
         return times.in_utc(self.columns.timezone)
 
     def _texts(self, column: pa.Array) -> pa.Array:

@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from caseward.log.raw import Unreadable, UnsettledDates
-from caseward.log.values import matches, rewrite
+from caseward.log.time_words import offsets_of, worded_date
+from caseward.log.values import each, matches, rewrite
 
 NO_TIME = np.datetime64("NaT", "us")
 ISO = r"^\d{4}-\d\d-\d\d"
@@ -26,6 +27,13 @@ DATE_AND_CLOCK = r"^(?P<date>.{6,30}?)(?:(?:[T:]|,?\s+)(?P<clock>\d\d?:\d\d.*))?
 DAY_AND_MONTH = r"^(?P<date>\d\d?[-/. ]+\d\d?[-/. ]+\d{4}|\d\d?[/.]\d\d?[/.]\d\d)"
 DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y", "%a %d %b %Y")
 CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
+# Dates, clocks and zones repeat where whole times do not, so each distinct part is read once.
+PARTS = (
+    r"^(?P<date>.{0,30}?\d.{0,30}?)(?:[\s,T:-]+(?P<clock>\d\d?[:.]\d\d(?:[:.]\d\d)?)(?P<fraction>[.,]\d+)?"
+    r"[\s\pZ]*(?P<half>(?i:[ap]\.?[\s\pZ]?m\.?))?(?: Uhr)?\s*(?P<zone>[A-Z]{1,5})?"
+    r"\s*(?P<offset>[+-][\d:]+)?(?: ?[\[(][\w/ ]+[\])])?(?P<year> \d{4})?)?$"
+)
+UNIX_TIME_WITHIN = r"^/Date\((\d+)(?:[+-]\d+)?\)/$|^(1\d{12})\d{3}(?:\d{3})?$"
 SERIAL_OF_1970 = 25_569
 STRAY_SHARE = 0.05
 
@@ -56,8 +64,20 @@ def typed_times(values: pa.Array) -> Times:
     return Times(micros, np.full(len(values), values.type.tz is not None))
 
 
-def read_times(texts: pa.Array, day_first: Callable[[], bool], time_format: str | None = None) -> Times:
+def read_times(
+    texts: pa.Array, day_first: Callable[[], bool], time_format: str | None = None, zone: str = "UTC"
+) -> Times:
     """NaT where a text is not a time. `day_first` is asked only if a date needs it."""
+    times = read_usual_times(texts, day_first, time_format)
+    if len(left := np.flatnonzero(np.isnat(times.values) & texts.is_valid().to_numpy(zero_copy_only=False))):
+        encoded = pc.dictionary_encode(texts.take(left))
+        rare, codes = _rare_spellings(encoded.dictionary, day_first, zone), encoded.indices.to_numpy()
+        times.fill(left, rare.values[codes], rare.zoned[codes])
+    return times
+
+
+def read_usual_times(texts: pa.Array, day_first: Callable[[], bool], time_format: str | None = None) -> Times:
+    """The spellings that an event's key evens out. One more here would change stored keys."""
     times = Times(np.full(len(texts), NO_TIME), np.zeros(len(texts), bool))
     if time_format:
         times = _by_format(texts, re.sub(r"[.,]%f", "%.f", time_format))
@@ -74,13 +94,14 @@ def read_times(texts: pa.Array, day_first: Callable[[], bool], time_format: str 
     return times
 
 
-def with_clocks(dates: Times, texts: pa.Array) -> Times:
+def with_clocks(dates: Times, texts: pa.Array, digits: int | None = None) -> Times:
     """Sets the time of day, written like 14:05 or 140500. Where there is none, the date stays as it is."""
     # A spreadsheet drops the zero of 090500, and may put a date of its own before a time.
-    texts = rewrite(texts, r"^\d{5}$", lambda digits: pc.utf8_lpad(digits, 6, "0"))
+    short = rf"^\d{{1,{digits}}}$" if digits else r"^\d{5}$"
+    texts = rewrite(texts, short, lambda clocks: pc.utf8_rpad(pc.utf8_lpad(clocks, digits or 6, "0"), 6, "0"))
     texts = pc.replace_substring_regex(texts, r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3")
     encoded = pc.dictionary_encode(pc.replace_substring_regex(texts, f"{ISO}[T ]", "").fill_null(""))
-    clocks, codes = _clocks(encoded.dictionary), encoded.indices.to_numpy()
+    clocks, codes = _clocks_up_to_24(encoded.dictionary), encoded.indices.to_numpy()
     times = dates.values.astype("datetime64[D]") + (clocks.values[codes] - np.datetime64(0, "us"))
     given = texts.is_valid().to_numpy(zero_copy_only=False)
     return Times(np.where(given, times, dates.values), np.where(given, clocks.zoned[codes], dates.zoned))
@@ -145,6 +166,32 @@ def _other_spellings(texts: pa.Array, day_first: Callable[[], bool]) -> Times:
     return times
 
 
+def _rare_spellings(texts: pa.Array, day_first: Callable[[], bool], zone: str) -> Times:
+    """Months in other languages, zone abbreviations, clocks with points, and OData's /Date(…)/."""
+    found = pc.extract_regex(texts, PARTS)
+    date, clock, fraction, half, name, offset, year = (part.fill_null("") for part in found.flatten())
+    dates = pc.dictionary_encode(pc.binary_join_element_wise(date, year, ""))
+    order = not matches(dates.dictionary, DAY_AND_MONTH + "$").true_count or day_first()
+    days = [_date(text, order) or worded_date(text) for text in dates.dictionary.to_pylist()]
+
+    def offset_of(name: str) -> str:
+        offsets = offsets_of(name, zone)
+        return offsets.pop() if len(offsets) == 1 else name
+
+    # GMT+1 has its offset, and `_clocks` knows Z.
+    names = pc.dictionary_encode(pc.if_else(pc.equal(offset, ""), name, ""))
+    named = rewrite(names.dictionary, "..", each(offset_of)).take(names.indices)
+    clock, half = pc.replace_substring(clock, ".", ":"), pc.replace_substring(half, ".", "")
+    clocks = pc.dictionary_encode(pc.binary_join_element_wise(clock, fraction, half, named, offset, ""))
+    read, codes = _clocks_up_to_24(clocks.dictionary), clocks.indices.to_numpy()
+    since_midnight = read.values[codes] - np.datetime64(0, "us")
+    times = Times(
+        np.array(days, "datetime64[us]")[dates.indices.to_numpy()] + since_midnight, read.zoned[codes]
+    )
+    _fill_numbers(times, pc.replace_substring_regex(texts, UNIX_TIME_WITHIN, r"\1\2"))
+    return times
+
+
 @lru_cache(maxsize=100_000)
 def _date(text: str, day_first: bool) -> datetime | None:
     order = "%d %m" if day_first else "%m %d"
@@ -166,6 +213,14 @@ def _clocks(texts: pa.Array) -> Times:
         if len(left := np.flatnonzero(np.isnat(times.values))):
             found = _by_format(texts.take(left), f"%Y-%m-%d {clock}")
             times.fill(left, found.values, found.zoned)
+    return times
+
+
+def _clocks_up_to_24(texts: pa.Array) -> Times:
+    """SAP writes the end of a day as 24:00:00."""
+    ends_the_day = matches(texts, "^24:00(:00)?$")
+    times = _clocks(pc.if_else(ends_the_day, "0:00", pc.replace_substring(texts, "\u00a0", "")))
+    times.values[ends_the_day.to_numpy(zero_copy_only=False)] += np.timedelta64(1, "D")
     return times
 
 

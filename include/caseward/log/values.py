@@ -1,6 +1,7 @@
 """One spelling for each value. Rules run on a column's distinct values, which are usually few."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,6 +29,11 @@ ODD_SPELLING = (
     r"^(?:True|TRUE|False|FALSE|-?\d[.,]\d+[eE][-+]?\d\d?|-?\d[eE][-+]\d\d?"
     "|\u2212[\\d.,]+|[\\d.,]+[.,]\\d+-|-?\\d{1,3}(?:[\u00a0\u202f]\\d{3})+)$"
 )
+
+# price-parser finds a number in any text, so it gets only those that are a currency and a number.
+CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|kr\.?|zł|Kč)"
+DIGITS = r"[-\x{2212}]?\d(?:[\d.,'\pZ]*\d)?-?"
+AMOUNT = rf"^[-\x{{2212}}(]?(?:{CURRENCY}\pZ*{DIGITS}|{DIGITS}\pZ*{CURRENCY})\)?$"
 
 Rewrite = Callable[[pa.Array], pa.Array]
 
@@ -116,7 +122,7 @@ def stored_ids(texts: list[str], columns: Columns) -> list[str | None]:
 
 
 def as_attribute(texts: pa.Array, decimal: str | None) -> pa.Array:
-    texts = in_usual_spelling(texts)
+    texts = in_usual_spelling(rewrite(texts, AMOUNT, each(lambda text: _amount(text, decimal))))
     texts = rewrite(texts, r"^\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)$", _in_utc)
     return rewrite(texts, MARKED_NUMBER, lambda numbers: _plain_numbers(numbers, decimal))
 
@@ -139,6 +145,18 @@ def with_decimal_point(numbers: pa.Array) -> pa.Array:
     """Respells the numbers whose decimal mark is beyond doubt."""
     numbers = rewrite(numbers, COMMA_DECIMAL, _from_decimal_comma)
     return rewrite(numbers, POINT_DECIMAL, lambda texts: pc.replace_substring(texts, ",", ""))
+
+
+def _amount(text: str, decimal: str | None) -> str:
+    """Without its currency. The library drops a minus, and reads 0.125 as 125."""
+    from price_parser import Price
+
+    if marked := re.search(r"(?<![\d.,])0([.,])|([.,])(?:\d\d?|\d{4,})\D*$", text):
+        decimal = marked[1] or marked[2]
+    amount = Price.fromstring(text, decimal_separator=decimal).amount
+    if amount is None or re.fullmatch(r"[A-Z]{3}\d+", text):  # USD1042 is rather a reference.
+        return text
+    return format((-amount if re.search("[-\u2212(]", text) else amount).normalize(), "f")
 
 
 def _plain_numbers(numbers: pa.Array, decimal: str | None) -> pa.Array:

@@ -18,6 +18,8 @@ class Columns(Settings):
     """The column that says when it happened."""
     time_of_day: str | None = None
     """The column with the hours and minutes, if `time` holds only the date."""
+    time_of_day_digits: Literal[4, 6] | None = None
+    """Tells what 4100 is in `time_of_day`: with 6, it is 00:41:00 without its zeros, as from SAP."""
     id: str | None = None
     """A column that identifies an event. Without one, an event's content is its identity."""
     time_format: str | None = None
