@@ -152,6 +152,9 @@ def test_an_empty_day(tmp_path, content):
         (zipped(("a.csv", CLEAN), ("b.csv", CLEAN)), "holds 2 files"),
         (json.dumps([{"case": 1}]), "one object per line"),
         ("<?xml version='1.0'?><orders/>", "not XES"),
+        ("<head></head>\n<table><tr><th>case</th></tr></table>", "an HTML table"),
+        (b"SQLite format 3\0" + bytes(100), "an SQLite database"),
+        (json.dumps({"next": None, "rows": [{"case": 1}, {"case": 2}]}), r"one JSON page.*'\.rows\[\]'"),
         (CLEAN + "x" * 1_000_001 + "\n", "line 4 is longer than 1,000,000 bytes"),
         (
             CLEAN + '8,"' + ("x" * 999 + "\n") * 1_001 + '",2024-01-01,,\n',

@@ -40,6 +40,15 @@ def test_every_lifecycle_transition_is_an_event(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("piece", [60, 150, 10_000])
+def test_a_trace_in_a_comment_is_not_read(tmp_path, monkeypatch, piece):
+    monkeypatch.setattr(xes, "PIECE_CHARACTERS", piece)
+    hidden = f"<!-- {trace('0', event('X'))} -->"
+    content = log(hidden, trace("1", event("A")), hidden, trace("2", event("B")), hidden)
+    events, _ = read_xes(tmp_path, content.replace("</trace>", "</trace\n>"))
+    assert events["activity"].tolist() == ["A", "B"]
+
+
 def test_nested_list_and_mixed_attributes(tmp_path):
     first = (
         '<float key="cost" value="35.0"><string key="currency" value="EUR"/></float>'

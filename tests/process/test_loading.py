@@ -29,12 +29,16 @@ def write(folder, text, name="tickets.yaml"):
         (SOUND + "name: other", "line 5: 'name' is given twice"),
         (SOUND + "complete: {activities: [a", "not valid YAML.*line 5"),
         (SOUND.replace("tickets", "my tickets"), "line 1: name: use up to 100 letters"),
+        (SOUND + "update:\n\twindow: 5", "line 6: it is indented with a tab"),
+        (SOUND + "update:\n\u00a0 window: 5", "line 6: it has a no-break space"),
+        (SOUND + "schedule:\u00a0null", "line 5: it has a no-break space"),
+        (SOUND.replace("time: at", "time: at, shape: {drop: [AT]}"), "'AT' is needed to read the log"),
         ("", "should be a block"),
         ("a: " + "[" * 60 + "]" * 60, "nests more than 50"),
         ("a: &a [*a]", "more than 100,000 values"),
         ("#" * 1_000_001, "larger than"),
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_a_mistake_is_named_with_its_file_and_place(tmp_path, text, message):
     with pytest.raises(UserError, match=f"tickets.yaml.*{message}"):

@@ -1,7 +1,7 @@
 """What was known at one time. Every computation on events starts from a History."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -53,6 +53,8 @@ class History:
     complete: Complete | None
     """None for a log that is over, in which each case is complete at its last event."""
     feed: Feed = field(default_factory=Feed)
+    ignored: Mapping[str, int] = field(default_factory=dict)
+    """By case, how many events were left out because they follow one of `complete.once`."""
     _codes: dict[str, tuple[np.ndarray, pd.Index]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -63,7 +65,21 @@ class History:
         order = np.lexsort((seconds(events["time"]), pd.factorize(events["case"], sort=True)[0]))
         known = order[(events["time"] <= as_of).to_numpy()[order]]
         history = cls(events.take(known).reset_index(drop=True), as_of, complete, feed or Feed())
-        return history._with_reused_ids_apart()
+        return history._with_reused_ids_apart()._up_to_the_decisions()
+
+    def _up_to_the_decisions(self) -> "History":
+        """What follows a decision is neither predicted from nor predicted, so no computation sees it."""
+        if not (after := self._follows_a_decision()).any():
+            return self
+        ignored = self.events["case"][after].value_counts().to_dict()
+        return replace(self, events=self.events[~after].reset_index(drop=True), ignored=ignored)
+
+    def _follows_a_decision(self) -> np.ndarray:
+        if self.complete is None or not self.complete.once:
+            return np.zeros(len(self.events), bool)
+        decides = self.is_activity(self.complete.once)
+        earlier = np.cumsum(decides) - decides
+        return earlier > earlier[self.first_row][self.case_of_row]
 
     def _with_reused_ids_apart(self) -> "History":
         """The latest case keeps the id, and those before it become `T1 (earlier 1)` and so on."""
@@ -72,8 +88,9 @@ class History:
             return self
         activity = self.codes("activity")[0]
         begins = np.zeros(len(activity), int)
+        over = np.where(self._follows_a_decision()[rows], self.times[rows - 1], self.over_at(rows - 1))
         begins[rows] = (activity[rows] == activity[rows - self.position[rows]]) & (
-            self.times[rows] >= self.over_at(rows - 1) + REUSED_AFTER
+            self.times[rows] >= over + REUSED_AFTER
         )
         if not begins.any():
             return self
@@ -169,7 +186,7 @@ class History:
         if self.complete is None:
             return np.full(len(times), np.inf)
         idle = self.complete.idle.total_seconds() if self.complete.idle else np.inf
-        return np.where(self.is_activity(self.complete.activities)[rows], times, times + idle)
+        return np.where(self.is_activity(self.complete.endings)[rows], times, times + idle)
 
     def known_at(self, prefixes: Prefixes) -> np.ndarray:
         """Each prefix's time, or the earlier one up to which its case is known."""

@@ -89,6 +89,13 @@ class AirflowConnection:
         )
 
 
+def file_system(scheme: str, connection: str) -> Any:
+    """Object storage as its provider opens it, in fsspec's interface."""
+    from airflow.sdk.io import get_fs
+
+    return get_fs(scheme, connection)
+
+
 def _libpq_knows(option: str) -> bool:
     try:
         return bool(make_dsn(**{option: "x"}))

@@ -10,7 +10,7 @@ from caseward.alerts.alert import Alert, Severity
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.events import erasure
-from caseward.events.store import batches, ids, matching, quarantine, readings, staging
+from caseward.events.store import batches, ids, matching, quarantine, readings, shaped, staging
 from caseward.events.store.batches import Batch, Hold
 from caseward.events.store.renamings import FEWEST_REWRITTEN, match_renamed, rewritten_outcomes
 from caseward.log.expectations import Mistaken, Result
@@ -62,7 +62,11 @@ def take(tx: Transaction, process: Process, delivery: Delivery, as_of: datetime)
     batches.save_batch(tx, batch)
     if batch.status != "stored":
         outbox.raise_alert(tx, _held_alert(process, batch))
-    return batch, bool(batch.status != "stored" or batch.stored or batch.corrected or newly_bad)
+    # A new row of an audit table may give no event yet.
+    has_new_rows = process.columns.shape.audit and batch.rows > batch.rejected + batch.duplicates
+    return batch, bool(
+        batch.status != "stored" or batch.stored or batch.corrected or newly_bad or has_new_rows
+    )
 
 
 def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
@@ -132,7 +136,7 @@ def _stage(tx: Transaction, process: Process, batch: Batch, delivery: Delivery) 
     judge, rereading = Judge(columns, process.expectations), Rereading(columns, batches.earlier_columns(tx))
     for chunk in delivery.chunks:
         staging.stage(tx, batch.id, chunk, columns)
-        judge.add(chunk.rows, chunk.events, chunk.lines)
+        judge.add(chunk.good, chunk.events)
         for rows in rereading.as_read_before(chunk):
             staging.stage_as_before(tx, rows)
         batch.rows += len(chunk.events) + len(chunk.rejected)
@@ -183,23 +187,34 @@ def _store_unless_it_rewrites(
 def _store(
     tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None, due: datetime
 ) -> None:
-    if process.columns.id:
+    columns, shape = process.columns, process.columns.shape
+    if shape.newest_first:
+        shaped.reverse_staged(tx)
+    if shape.times:
+        shaped.keep_latest_staged(tx)
+    known_changes = shaped.replace_changes_by_events(tx, batch.id, columns) if shape.audit else None
+    if columns.id:
         batch.reuses_ids = ids.separate_cases(tx)
     if may_be_known := batches.any_stored(tx):
-        if readings.match_as_read_before(tx):
+        if not shape.has_own_keys and readings.match_as_read_before(tx):
             batch.corrected = staging.correct_from_staged(tx, due)
-        if not process.columns.id and match_renamed(tx, process.renamed.activities):
+        if not (columns.id or shape.has_own_keys) and match_renamed(tx, process.renamed.activities):
             batch.corrected += staging.correct_from_staged(tx, due)
-        _match(tx, process.columns, batch, same_by)
+        _match(tx, columns, batch, same_by)
         batch.corrected += staging.correct_from_staged(tx, due)
     batch.status = "stored"
     batch.stored = staging.store_staged(tx, due, may_be_known)
-    batch.duplicates = batch.rows - batch.rejected - batch.corrected - batch.stored
+    if shape.order:
+        shaped.sort_ties(tx, columns, due)
+    unchanged = batch.rows - batch.rejected - batch.corrected - batch.stored
+    batch.duplicates = unchanged if known_changes is None else known_changes
 
 
 def _match(tx: Transaction, columns: Columns, batch: Batch, same_by: Sequence[str] | None) -> None:
     """Finds the stored event, if any, that each staged row is."""
-    if not columns.id:
+    if columns.shape.has_own_keys:
+        shaped.match_by_key(tx)
+    elif not columns.id:
         matching.match_by_content(tx, same_by)
     elif batch.reuses_ids or batches.has_reused_ids(tx, columns.id) or not ids.match_unless_reused(tx):
         batch.reuses_ids = True

@@ -141,13 +141,14 @@ def _trusted(history: History, outcomes: Outcomes, process: Process) -> Outcomes
 
 def _summaries(history: History, outcomes: Outcomes, which: np.ndarray) -> pd.DataFrame:
     last_rows = history.last_row[which]
+    ignored = np.array([history.ignored.get(case, 0) for case in history.case_ids[which].tolist()], int)
     return pd.DataFrame(
         {
             "case_id": history.case_ids[which],
             "started_at": timestamps(history.started_at[which]),
             "last_event_at": timestamps(history.times[last_rows]),
             "last_activity": history.events["activity"].array[last_rows],
-            "events": history.lengths[which],
+            "events": history.lengths[which] + ignored,
             "completed_at": timestamps(history.completed_at[which]),
             "decided_at": timestamps(outcomes.decided_at[which]),
             "outcome": pd.array(outcomes.value[which], dtype="boolean"),

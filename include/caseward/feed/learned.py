@@ -99,7 +99,7 @@ def _matters(
     seen, expected = (counts[days] for counts in series.counts(usual))
     if series.falls_to == REDUCED:
         # Slower cases only put their ends off. More than this many are missing.
-        ends = found.subject.casefold() in map(str.casefold, process.live_completion.activities)
+        ends = found.subject.casefold() in map(str.casefold, process.live_completion.endings)
         return ends and expected.sum() - seen.sum() > LOST_HORIZONS * max(horizon, 1) * expected.mean()
     if found.kind == "activity" and len(deciding) > 1:  # One of several ways to end may well pause.
         return len(seen) >= max(min(horizon, WEEK), int(SHORTEST * horizon))

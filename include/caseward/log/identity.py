@@ -57,6 +57,11 @@ def keys_of_ids(column: str, ids: pa.Array) -> pa.Array:
     return _hexadecimal(_digests(_joined("id", column, ids)))
 
 
+def keys_of_steps(case: pa.Array, activity: pa.Array) -> pa.Array:
+    """For a source in which an activity occurs at most once in a case."""
+    return _hexadecimal(_digests(_joined("step", case, activity)))
+
+
 def content_texts(
     case: pa.Array, activity: pa.Array, time: np.ndarray, attributes: Mapping[str, tuple[pa.Array, pa.Array]]
 ) -> pa.Array:

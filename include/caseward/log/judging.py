@@ -46,11 +46,12 @@ class Judge:
         self._days = np.empty(0)
         self._spool, self._chunks = SpooledTemporaryFile(IN_MEMORY_BYTES), 0  # noqa: SIM115
 
-    def add(self, rows: RawRows, events: pd.DataFrame, lines: np.ndarray) -> None:
+    def add(self, rows: RawRows, events: pd.DataFrame) -> None:
+        """The good rows, and the event that each became."""
         self._header |= dict.fromkeys(by_frame_name(rows.table, self._columns))
         self._days = np.union1d(self._days, pd.unique(np.floor(days_of(events["time"]))))
         kept = [name for name in events if name in {"case", "time", *self.wanted}]
-        pickle.dump((rows, events[kept].set_axis(lines)), self._spool, pickle.HIGHEST_PROTOCOL)
+        pickle.dump((rows, events[kept].set_axis(rows.lines)), self._spool, pickle.HIGHEST_PROTOCOL)
         self._chunks += 1
 
     def verdict(self, known: Sequence[Era] = (), now: datetime | None = None) -> Verdict:
@@ -94,11 +95,14 @@ class Judge:
                 if name in self.wanted
             }
             written.append(pd.DataFrame(texts, range(len(rows.lines))).set_axis(rows.lines))
-        return Table(events, pd.concat(written).loc[events.index], list(self._header), self._columns)
+        return Table(events, pd.concat(written).drop(without_lines), list(self._header), self._columns)
 
     def _rejected(self, reasons: dict[int, str]) -> pd.DataFrame:
-        lines, originals = np.array(sorted(reasons), np.int64), []
+        """Events that were shaped from one line stand or fall together."""
+        lines, originals = [], []
         for rows, _ in self._spooled() if reasons else ():
-            originals += originals_of(rows.table.filter(np.isin(rows.lines, lines)))
-        texts = [reasons[line] for line in lines.tolist()]
-        return rejected_rows(lines, originals, texts, texts, Keys())
+            is_bad = np.isin(rows.lines, list(reasons))
+            lines += rows.lines[is_bad].tolist()
+            originals += originals_of(rows.table.filter(is_bad))
+        texts = [reasons[line] for line in lines]
+        return rejected_rows(np.array(lines, np.int64), originals, texts, texts, Keys())

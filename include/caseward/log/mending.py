@@ -59,7 +59,8 @@ def taken_back(rows: RawRows) -> tuple[RawRows, tuple[str, ...]]:
     own = [(name, texts) for name, texts in cells if name not in (PROBLEM, MARK)]
     arrays = [pa.array(map(_unguarded, texts), pa.string()) for _, texts in own]
     keys = tuple(mark.strip().removeprefix("row ") for mark in dict(cells)[MARK] if mark.strip())
-    return RawRows(pa.table(arrays, [name for name, _ in own]), rows.lines, surplus | rows.malformed), keys
+    table = pa.table(arrays, [name for name, _ in own])
+    return RawRows(table, rows.lines, surplus | rows.malformed, is_shaped=True), keys
 
 
 def _guarded(text: str) -> str:

@@ -1,7 +1,7 @@
 """Between a source's header and the names in the event frame."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,7 +21,7 @@ def by_frame_name(table: pa.Table, columns: Columns) -> dict[str, pa.ChunkedArra
     names = [columns.in_frame(heading.replace("\0", VISIBLE_NUL)) for heading in table.schema.names]
     named: dict[str, pa.ChunkedArray] = {}
     for heading, name, own_name, column in zip(
-        table.schema.names, names, _numbered(names), table.columns, strict=True
+        table.schema.names, names, numbered(names), table.columns, strict=True
     ):
         if name in roles and name in named and not column.equals(named[name]):
             raise Unreadable(f"it has two different columns called '{heading.strip()}'; rename one")
@@ -30,8 +30,12 @@ def by_frame_name(table: pa.Table, columns: Columns) -> dict[str, pa.ChunkedArra
     return named
 
 
-def refuse_absent_roles(header: Iterable[str], columns: Columns) -> None:
-    roles = list(columns.roles.values())
+def texts_by_frame_name(table: pa.Table, columns: Columns) -> pa.Table:
+    named = by_frame_name(table, columns)
+    return pa.table({name: as_text(column.combine_chunks()) for name, column in named.items()})
+
+
+def refuse_absent(roles: Sequence[str], header: Iterable[str], columns: Columns) -> None:
     problems = absent(roles, header, columns)
     if problems and len(roles) - len(problems) >= 2:
         raise Unreadable(problems[0])
@@ -45,7 +49,9 @@ def refuse_absent_roles(header: Iterable[str], columns: Columns) -> None:
 
 def absent(wanted: Iterable[str], header: Iterable[str], columns: Columns) -> list[str]:
     """A message for each wanted column that the header lacks."""
-    headings = {name.strip().casefold(): name.strip()[:100] for name in header if name.strip()}
+    headings = {
+        name.casefold(): name[:100] for name in numbered(name.strip() for name in header if name.strip())
+    }
     present = set(map(columns.in_frame, headings))
     problems = []
     for name in wanted:
@@ -59,7 +65,7 @@ def absent(wanted: Iterable[str], header: Iterable[str], columns: Columns) -> li
 
 def originals_of(table: pa.Table) -> list[dict[str, str]]:
     """Each row as text under the source's header, fit for PostgreSQL."""
-    header = _numbered([heading.replace("\0", VISIBLE_NUL) for heading in table.schema.names])
+    header = numbered([heading.replace("\0", VISIBLE_NUL) for heading in table.schema.names])
     texts = [
         pc.replace_substring(as_text(column.combine_chunks()), "\0", VISIBLE_NUL).fill_null("").to_pylist()
         for column in (table.columns if len(table) else ())
@@ -70,10 +76,11 @@ def originals_of(table: pa.Table) -> list[dict[str, str]]:
     ]
 
 
-def _numbered(names: list[str]) -> list[str]:
+def numbered(names: Iterable[str]) -> list[str]:
+    """A repeated heading becomes `Labels (2)`."""
     seen: Counter[str] = Counter()
-    numbered = []
+    distinct = []
     for name in names:
-        seen[name] += 1
-        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return numbered
+        seen[name.casefold()] += 1
+        distinct.append(name if (count := seen[name.casefold()]) == 1 else f"{name} ({count})")
+    return distinct

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from caseward.log import identity, values
 from caseward.log.measures import BOUNDS, is_blank, out_of_bounds, reason
-from caseward.log.naming import by_frame_name, originals_of, refuse_absent_roles
+from caseward.log.naming import by_frame_name, numbered, originals_of, refuse_absent
 from caseward.log.raw import RawRows, Unreadable, UnreadableSource
+from caseward.log.shaping.rows import Shaper
 from caseward.log.times import read_times, settle_day_first, typed_times, with_clocks
 from caseward.process.columns import Columns
 
@@ -29,6 +30,8 @@ class Chunk:
     """The bad rows, as `rejected_rows` gives them."""
     rows: RawRows
     """All of them, as the source gave them."""
+    good: RawRows
+    """The good rows before they were parsed: shaped, and one for each of `events`."""
     mends: tuple[str, ...] = ()
     """The keys of the quarantined rows that these rows were exported as."""
     day_first: bool | None = None
@@ -36,7 +39,8 @@ class Chunk:
 
     def keeping(self, which: np.ndarray) -> "Chunk":
         """With only some of its good rows."""
-        return replace(self, events=self.events[which], keys=self.keys[which], lines=self.lines[which])
+        events, keys, lines = self.events[which], self.keys[which], self.lines[which]
+        return replace(self, events=events, keys=keys, lines=lines, good=_only(self.good, which))
 
 
 @dataclass(frozen=True)
@@ -68,35 +72,50 @@ class Parser:
         self.header: dict[str, None] = {}
         """The source's names for the columns seen so far."""
         self.day_first = cache(partial(self._settle_day_first, whole_source, usual_order))
-        self._keys = identity.Keys()
+        self._keys, self._shaper = identity.Keys(), Shaper(columns)
         self._id = columns.in_frame(columns.id) if columns.id else None
 
-    def chunk(self, rows: RawRows) -> Chunk:
+    def chunk(self, source: RawRows) -> Chunk:
+        rows = self._shaped(source)
         parsed = self._parse(rows, None)
-        events = self._events(parsed)
-        if self._id:
-            keys = identity.keys_of_ids(self._id, events[self._id])
-        else:
-            attributes = {name: parsed.texts[name] for name in events.schema.names[3:]}
-            texts = identity.content_texts(events["case"], events["activity"], parsed.time, attributes)
-            keys = self._keys.of(texts)
-        frame, lines = events.to_pandas(use_threads=False), rows.lines[parsed.good]
+        events, good = self._events(parsed), _only(rows, parsed.good)
+        frame, keys = events.to_pandas(use_threads=False), self._keys_of(events, parsed).to_pandas()
         rejected = self._rejected(rows, parsed.bad)
-        return Chunk(frame, keys.to_pandas(), lines, rejected, rows, day_first=self.settled_order)
+        return Chunk(frame, keys, good.lines, rejected, source, good, day_first=self.settled_order)
 
-    def events(self, rows: RawRows, only: Collection[str] | None) -> tuple[pa.Table, np.ndarray, int]:
-        """The cheap way: good rows with these attributes and no keys, their lines, and the bad count."""
+    def events(self, source: RawRows, only: Collection[str] | None) -> tuple[pa.Table, RawRows, int]:
+        """The cheap way: good rows with these attributes and no keys, the same raw, and the bad count."""
+        rows = self._shaped(source)
         parsed = self._parse(rows, only)
-        return pa.table(self._events(parsed)), rows.lines[parsed.good], len(parsed.bad)
+        return pa.table(self._events(parsed)), _only(rows, parsed.good), len(parsed.bad)
+
+    def _shaped(self, rows: RawRows) -> RawRows:
+        try:
+            return self._shaper.shaped(rows)
+        except Unreadable as error:
+            raise UnreadableSource(self.source, error) from None
+
+    def _keys_of(self, events: pa.RecordBatch, parsed: Parsed) -> pa.Array:
+        shape, case = self.columns.shape, events["case"]
+        if self._id:
+            return identity.keys_of_ids(self._id, events[self._id])
+        if shape.times:  # The next snapshot may have another time and other values for the same event.
+            return identity.keys_of_steps(case, events["activity"])
+        names, activity = events.schema.names[3:], events["activity"]
+        if audit := shape.audit:  # A change is the same whatever else is exported beside it.
+            own = map(self.columns.in_frame, filter(None, (audit.field_column, audit.new_column, audit.old)))
+            names, activity = set(own) & set(names), pa.repeat("", len(events))
+        attributes = {name: parsed.texts[name] for name in names}
+        return self._keys.of(identity.content_texts(case, activity, parsed.time, attributes))
 
     def _parse(self, rows: RawRows, only: Collection[str] | None) -> Parsed:
         roles = [self.columns.in_frame(name) for name in self.columns.roles.values()]
         try:
             table = by_frame_name(rows.table, self.columns)
             if not self.header and not is_blank(rows.table).all():
-                refuse_absent_roles(rows.table.schema.names, self.columns)
+                refuse_absent(list(self.columns.roles.values()), rows.table.schema.names, self.columns)
             if self.header or set(roles) <= set(table):
-                self.header |= dict.fromkeys(rows.table.schema.names)
+                self.header |= dict.fromkeys(numbered(name.strip() for name in rows.table.schema.names))
             table = dict.fromkeys(roles, pa.chunked_array([pa.nulls(len(rows.lines), pa.string())])) | table
             time = self._times(table.pop("time").combine_chunks(), table)
         except Unreadable as error:
@@ -139,8 +158,13 @@ class Parser:
             return self.columns.day_first
         if "%d" in time_format and "%m" in time_format and not time_format.startswith(("%Y", "%y")):
             return time_format.index("%d") < time_format.index("%m")
-        tables = (by_frame_name(rows.table, self.columns) for rows in whole_source())
-        times = (values.as_text(table["time"].combine_chunks()) for table in tables if "time" in table)
+        shape = self.columns.shape
+        batches = map(self._shaper.shaped, whole_source()) if shape.explode else whole_source()
+        tables = (by_frame_name(rows.table, self.columns) for rows in batches)
+        names = {"time", *map(self.columns.in_frame, shape.times)}
+        times = (
+            values.as_text(table[name].combine_chunks()) for table in tables for name in names & set(table)
+        )
         self.settled_order = settle_day_first(map(pc.utf8_trim_whitespace, times), usual)
         return self.settled_order is not False
 
@@ -163,6 +187,10 @@ class Parser:
             for quoting in (True, False)
         )
         return rejected_rows(rows.lines[list(bad)], originals, reasons, faults, self._keys)
+
+
+def _only(rows: RawRows, which: np.ndarray) -> RawRows:
+    return RawRows(rows.table if which.all() else rows.table.filter(which), rows.lines[which], is_shaped=True)
 
 
 def rejected_rows(

@@ -51,6 +51,10 @@ class RawRows:
     """Per row, its line or its number in the source."""
     malformed: dict[int, str] = field(default_factory=dict)
     """By row index, why the source could not make a proper row of it."""
+    omits_empty: bool = False
+    """Whether a column that has no value in these rows may be left out, as in JSON."""
+    is_shaped: bool = False
+    """Whether `columns.shape` has been applied. Several rows may then have one line."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Hints:
     sheet: str | None = None
     wants: Callable[[str], bool] = lambda column: True
     """A format may leave out the columns that fail this test."""
+    object_type: str | None = None
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[str | None]]) -> pa.Table:

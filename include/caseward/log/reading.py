@@ -16,9 +16,11 @@ from caseward.log.judging import Judge
 from caseward.log.mending import taken_back
 from caseward.log.naming import absent
 from caseward.log.parsing import Chunk, Parser
-from caseward.log.raw import Hints
+from caseward.log.raw import Hints, Unreadable, UnreadableSource
+from caseward.log.shaping.assembly import assembled, assembly_columns
 from caseward.process.columns import Columns
 from caseward.process.expectations import Expectation
+from caseward.process.shape import TIDY
 
 __all__ = ["XES_COLUMNS", "Chunk", "has_day_first", "read_chunks", "read_events"]
 
@@ -51,14 +53,14 @@ def read_events(
     asked = None if only is None else list(only)
     names = [columns.in_frame(name) for name in [*columns.roles.values(), *(asked or ())]]
     parser, judge = _parser(path, columns), Judge(columns, expectations)
-    wanted = {*names, *judge.wanted}
+    wanted = {*names, *judge.wanted, *map(columns.in_frame, assembly_columns(columns))}
     tables, lines, bad_rows = [NO_EVENTS.empty_table()], [np.empty(0, np.int64)], 0
     hints = _hints(columns, lambda name: asked is None or columns.in_frame(name) in wanted)
     for rows in read_raw(Path(path), hints):
-        table, own_lines, bad = parser.events(rows, None if asked is None else wanted)
-        judge.add(rows, table.to_pandas(use_threads=False), own_lines)
+        table, good, bad = parser.events(rows, None if asked is None else wanted)
+        judge.add(good, table.to_pandas(use_threads=False))
         tables.append(table)
-        lines.append(own_lines)
+        lines.append(good.lines)
         bad_rows += bad
     _require(asked or (), parser)
     verdict = judge.verdict()
@@ -70,21 +72,23 @@ def read_events(
     tables.append(pa.schema({name: pa.string() for name in names if name != "time"}).empty_table())
     events = pa.concat_tables(tables, promote_options="default").combine_chunks().to_pandas(use_threads=False)
     if len(verdict.rejected):
-        events = events[~np.isin(np.concatenate(lines), verdict.rejected["line"])].reset_index(drop=True)
+        events = events[~np.isin(np.concatenate(lines), verdict.rejected["line"])]
     if columns.id:
-        events = events.drop_duplicates(
-            ["case", columns.in_frame(columns.id)], keep="last", ignore_index=True
-        )
-    return events
+        events = events.drop_duplicates(["case", columns.in_frame(columns.id)], keep="last")
+    return assembled(events, columns)
 
 
 def has_day_first(path: Path, columns: Columns) -> bool:
     """How `read_events` reads a date like 01/02/2024 in this file."""
-    return _parser(path, columns).day_first()
+    try:
+        return _parser(path, columns).day_first()
+    except Unreadable as error:
+        raise UnreadableSource(path, error) from None
 
 
 def _hints(columns: Columns, wants: Callable[[str], bool]) -> Hints:
-    return Hints(tuple(columns.roles.values()), columns.encoding, columns.sheet, wants)
+    wants = wants if columns.shape == TIDY else lambda name: True
+    return Hints(tuple(columns.in_source), columns.encoding, columns.sheet, wants, columns.shape.object_type)
 
 
 def _parser(path: Path, columns: Columns, usual_order: bool | None = None) -> Parser:

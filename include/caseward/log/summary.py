@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from caseward.log.parsing import Chunk
 from caseward.log.values import GROUPED_BY_COMMAS
 
 REJECTED_SHOWN = 10
@@ -24,16 +23,15 @@ class Summary:
     """Per attribute, a value like 1,234 whose meaning nothing settles."""
     first_rejected: list[dict[str, Any]] = field(default_factory=list)
 
-    def add(self, chunk: Chunk) -> None:
-        self.events += len(chunk.events)
-        self.reject(chunk.rejected)
-        self.cases.update(chunk.events["case"].unique().tolist())
-        self.activities.update(chunk.events["activity"].unique().tolist())
-        for name in chunk.events.columns[3:]:
-            values = chunk.events[name].drop_duplicates()
+    def add(self, events: pd.DataFrame) -> None:
+        self.events += len(events)
+        self.cases.update(events["case"].unique().tolist())
+        self.activities.update(events["activity"].unique().tolist())
+        for name in events.columns[3:]:
+            values = events[name].drop_duplicates()
             if len(doubtful := values[values.str.fullmatch(GROUPED_BY_COMMAS)]):
                 self.doubtful_numbers.setdefault(name, doubtful.iloc[0])
-        if len(times := chunk.events["time"]):
+        if len(times := events["time"]):
             self.first = min(self.first or times.min(), times.min())
             self.last = max(self.last or times.max(), times.max())
 

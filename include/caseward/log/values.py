@@ -117,8 +117,12 @@ def as_name(texts: pa.Array) -> pa.Array:
 
 def stored_ids(texts: list[str], columns: Columns) -> list[str | None]:
     """Case ids as events have them."""
-    distinct, indices = distinct_texts(pa.array(texts, pa.string()), columns)
-    return as_name(distinct).take(indices).to_pylist()
+    return names_of(pa.array(texts, pa.string()), columns).to_pylist()
+
+
+def names_of(texts: pa.Array, columns: Columns) -> pa.Array:
+    distinct, indices = distinct_texts(texts, columns)
+    return as_name(distinct).take(indices)
 
 
 def as_attribute(texts: pa.Array, decimal: str | None) -> pa.Array:

@@ -50,7 +50,7 @@ def reopened_cases(tx: Transaction, process: Process) -> str | None:
     ended = cases[cases["completed_at"] == cases["last_event_at"]].rename(
         columns={"last_activity": "activity"}
     )
-    listed = [name.strip().casefold() for name in process.live_completion.activities]
+    listed = [name.strip().casefold() for name in process.live_completion.endings]
     ends = with_old_names(process, ended)["activity"]
     if not listed or 3 * len(left_out := ends[~ends.str.casefold().isin(listed)]) <= len(ends):
         return None

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import StrictBool, field_validator, model_validator
 
 from caseward.process.settings import Settings
+from caseward.process.shape import TIDY, Shape
 
 
 class Columns(Settings):
@@ -38,6 +39,10 @@ class Columns(Settings):
     """The sheet of a workbook. Without it, the one that has the case, activity and time columns."""
     keep_stray_times: bool = False
     """Whether a few times that lie years from the rest of the log are true, and no placeholders or slips."""
+    categories: tuple[str, ...] = ()
+    """Columns whose numbers are names and no quantities, such as the ids of people, teams and articles."""
+    shape: Shape = TIDY
+    """How to make a row per event of another kind of export. The keys above name the columns after it."""
 
     @field_validator("timezone")
     @classmethod
@@ -62,6 +67,11 @@ class Columns(Settings):
         named = [name.strip().casefold() for name in self.roles.values()]
         if len(set(named)) < len(named):
             raise ValueError(f"{', '.join(self.roles)} must each name a different column")
+        if self.id and self.shape.has_own_keys:
+            raise ValueError("with shape.times or shape.audit, events are known without an 'id'; remove it")
+        needed = [*named, (self.shape.order or "").strip().casefold()]
+        if dropped := [name for name in self.shape.drop if name.strip().casefold() in needed]:
+            raise ValueError(f"'{dropped[0]}' is needed to read the log; remove it from shape.drop")
         return self
 
     @property
@@ -70,6 +80,22 @@ class Columns(Settings):
         roles = {"case": self.case, "activity": self.activity, "time": self.time}
         optional = {"time_of_day": self.time_of_day, "id": self.id}
         return roles | {role: column for role, column in optional.items() if column}
+
+    @property
+    def in_source(self) -> list[str]:
+        """The columns that the source must have before it is shaped."""
+        shape, audit = self.shape, self.shape.audit
+        if shape.explode:  # The others may be in the list's items.
+            return [shape.explode[0]]
+        changes = [audit.field or self.activity, audit.new, audit.old] if audit else []
+        activity = changes or shape.times or shape.activity_from or [self.activity]
+        time = [] if shape.times else [self.time, self.time_of_day]
+        filtered = [] if shape.cases else [*shape.keep, *shape.skip]
+        return list(filter(None, [self.case, *activity, *time, self.id, shape.order, *filtered]))
+
+    def in_header(self, name: str) -> str:
+        """A heading that `in_frame` gives this name."""
+        return self.roles[name] if name in ("case", "activity", "time") else name.removesuffix(" (attribute)")
 
     def in_frame(self, column: str) -> str:
         """The event frame's name for one of the user's columns.

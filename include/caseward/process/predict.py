@@ -87,14 +87,21 @@ class Predict(Settings):
 class Complete(Settings):
     activities: tuple[str, ...] = ()
     """A case is complete while its latest event is one of these. A later event reopens it."""
+    once: tuple[str, ...] = ()
+    """A case is complete for good once one of these has occurred. Later events are stored and ignored."""
     idle: Span | None = None
     """A case is also complete once it has had no event for this long."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not self.activities and self.idle is None:
-            raise ValueError("give 'activities', 'idle' or both")
+        if not self.endings and self.idle is None:
+            raise ValueError("give 'activities', 'once' or 'idle'")
         return self
+
+    @property
+    def endings(self) -> tuple[str, ...]:
+        """The activities that complete a case, in either way."""
+        return (*self.activities, *self.once)
 
 
 IDLE_WHEN_UNSAID = timedelta(days=90)

@@ -187,7 +187,7 @@ class Process(Settings):
     @property
     def deciding_activities(self) -> tuple[str, ...]:
         """Those on which outcomes and completion rest."""
-        named = list(self.live_completion.activities)
+        named = list(self.live_completion.endings)
         for predict in (target.predict for target in self.targets.values()):
             named += predict.activity or ()
             named += (*predict.duration.until, *predict.duration.paused_in) if predict.duration else ()
@@ -200,7 +200,7 @@ class Process(Settings):
         if self.predict.duration and self.predict.duration.until:
             return self.predict.duration.until
         is_about_the_end = self.predict.duration or self.predict.remaining_time
-        return self.live_completion.activities if is_about_the_end else self.predict.activity or ()
+        return self.live_completion.endings if is_about_the_end else self.predict.activity or ()
 
     @property
     def labelling(self) -> str:

@@ -33,7 +33,9 @@ class SqlSource(Settings):
 
 class Source(Settings):
     files: str = "inbox/*"
-    """A glob pattern, relative to the process file. Files are read and left where they are."""
+    """A glob pattern, relative to the process file or like `s3://bucket/inbox/*`. Files are left there."""
+    connection: str | None = None
+    """For `files` in object storage, the Airflow connection. Without it, the cloud's usual credentials."""
     sql: SqlSource | None = None
     """A table or a query in a database, in place of `files`."""
     hold_above: float = Field(0.5, ge=0, le=1)
@@ -43,8 +45,10 @@ class Source(Settings):
     def _one_kind(self) -> Self:
         if self.sql and self.files != Source.model_fields["files"].default:
             raise ValueError("give either 'files' or 'sql'; `caseward deliver` adds a file to any source")
+        if self.connection and self.kind != "objects":
+            raise ValueError("'connection' is for 'files' in object storage; a database's goes under 'sql'")
         return self
 
     @property
     def kind(self) -> str:
-        return "sql" if self.sql else "files"
+        return "sql" if self.sql else "objects" if "://" in self.files else "files"

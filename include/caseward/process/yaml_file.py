@@ -14,6 +14,8 @@ T = TypeVar("T")
 MOST_BYTES = 1_000_000
 DEEPEST = 50
 MOST_VALUES = 100_000
+# In the indent, or after a key's colon or a list's dash.
+NO_BREAK_SPACE = re.compile(r" *(-|(- +)?\w+: *)?[\u00a0\u202f]")
 
 
 def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
@@ -21,6 +23,7 @@ def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
         if path.stat().st_size > MOST_BYTES:
             raise UserError(f"{path} is larger than {MOST_BYTES:,} bytes, the limit for settings")
         text = path.read_bytes()
+        _refuse_no_break_spaces(path, text)
         _refuse_deep_nesting(path, text)
         tree = yaml.compose(text, yaml.CSafeLoader)
         _check_tree(path, tree)
@@ -28,12 +31,24 @@ def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}") from None
     except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        if mark and re.match(rb" *\t", text.split(b"\n")[min(mark.line, text.count(b"\n"))]):
+            raise UserError(f"{path}, line {mark.line + 1}: it is indented with a tab; use spaces") from None
         problem = " ".join(str(error).replace('in "<byte string>",', "at").split())
         raise UserError(f"{path} is not valid YAML: {problem}") from None
     try:
         return shape.validate_python(given, context={"folder": path.absolute().parent})
     except ValidationError as error:
         raise UserError("\n".join(_explain(path, tree, found) for found in error.errors())) from None
+
+
+def _refuse_no_break_spaces(path: Path, text: bytes) -> None:
+    """They come with text that is pasted from a web page or a chat, and look like spaces."""
+    for number, line in enumerate(text.decode(errors="replace").split("\n"), 1):
+        if NO_BREAK_SPACE.match(line):
+            raise UserError(
+                f"{path}, line {number}: it has a no-break space, which YAML takes for text; type a space"
+            )
 
 
 def _refuse_deep_nesting(path: Path, text: bytes) -> None:

@@ -58,7 +58,7 @@ class DurationIndicator(BinaryIndicator):
         return moments[~self.labels(history, moments).certain]
 
     def _stops(self, complete: Complete | None) -> tuple[str, ...]:
-        return self._settings.until or (complete.activities if complete else ())
+        return self._settings.until or (complete.endings if complete else ())
 
     def _clock(self, history: History) -> SlaClock:
         if history not in self._clocks:

@@ -1,6 +1,6 @@
 """caseward check"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from caseward.log.judging import Verdict
+    from caseward.log.parsing import Chunk
     from caseward.log.summary import Summary
     from caseward.process import Process
 
@@ -34,6 +35,7 @@ def check(
     process: ProcessArgument, log: LogArgument, export: ExportOption = None, json: JsonOption = False
 ) -> None:
     """Read and validate a log, and store nothing."""
+    from caseward.process.shape import TIDY
     from caseward.targets import indicator_for
 
     settings = process_named(process)
@@ -67,6 +69,8 @@ def check(
         "set columns.decimal to ',' or '.'"
         for name, value in summary.doubtful_numbers.items()
     ]
+    if settings.columns.shape != TIDY and not summary.events + summary.rejected:
+        warnings.append("it gives no event; if it has rows, check the columns and values under columns.shape")
     warnings += [f"a run would hold it, as {cause}" for cause in held]
     warnings += [result.failure for result in results if result.action == "warn"]
     if json:
@@ -85,23 +89,39 @@ def _read(
     process: "Process", log: Path, required: list[str], keep_events: bool
 ) -> tuple["Summary", list["pd.DataFrame"], "Verdict"]:
     import numpy as np
+    import pandas as pd
 
     from caseward.log.judging import Judge
     from caseward.log.reading import read_chunks
+    from caseward.log.shaping.assembly import assembled
     from caseward.log.summary import Summary
 
-    judge, summary, frames = Judge(process.columns, process.expectations), Summary(), []
-    for chunk in read_chunks(log, process.columns, required):
-        judge.add(chunk.rows, chunk.events, chunk.lines)
-        summary.add(chunk)
-        frames += [chunk.events] * keep_events
+    columns = process.columns
+
+    def summed_up(chunks: Iterable["Chunk"]) -> tuple[Summary, list["pd.DataFrame"]]:
+        summary, frames, is_whole = Summary(), [], columns.shape.needs_all_rows
+        for chunk in chunks:
+            summary.reject(chunk.rejected)
+            frames += [chunk.events] * (keep_events or is_whole)
+            if not is_whole:
+                summary.add(chunk.events)
+        if is_whole and frames:
+            frames = [assembled(pd.concat(frames, ignore_index=True), columns)]
+            summary.add(frames[0])
+        return summary, frames
+
+    def judged(chunk: "Chunk") -> "Chunk":
+        judge.add(chunk.good, chunk.events)
+        return chunk
+
+    judge = Judge(columns, process.expectations)
+    summary, frames = summed_up(map(judged, read_chunks(log, columns, required)))
     verdict = judge.verdict()
-    if len(verdict.rejected):  # They were counted as events, so count again.
-        summary, frames = Summary(), []
+    if len(bad := verdict.rejected["line"]):  # They were counted as events, so count again.
+        summary, frames = summed_up(
+            each.keeping(~np.isin(each.lines, bad)) for each in read_chunks(log, columns)
+        )
         summary.reject(verdict.rejected)
-        for chunk in read_chunks(log, process.columns):
-            summary.add(good := chunk.keeping(~np.isin(chunk.lines, verdict.rejected["line"])))
-            frames += [good.events] * keep_events
     return summary, frames, verdict
 
 
@@ -112,6 +132,7 @@ def unknown_activities(process: "Process", summary: "Summary") -> list[str]:
     predict = process.predict
     named = {
         "complete.activities": process.complete.activities if process.complete else (),
+        "complete.once": process.complete.once if process.complete else (),
         "predict.activity": predict.activity or (),
         "predict.duration": (*predict.duration.until, *predict.duration.paused_in)
         if predict.duration

@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -19,6 +19,7 @@ from caseward.events.sources import growing
 from caseward.events.store import batches, seen_files
 from caseward.events.store.batches import Batch, Hold
 from caseward.events.store.seen_files import SeenFile
+from caseward.log import limits
 from caseward.log.parsing import Chunk
 from caseward.log.reading import read_chunks
 from caseward.process import Process
@@ -34,9 +35,16 @@ class NotYet(Exception):
 
 
 def take_in(store: Store, process: Process, as_of: datetime, connections: Connections) -> list[Batch]:
-    taken = _take_new(store, process, as_of)
+    return settling_dates(store, process, as_of, lambda: _take_new(store, process, as_of))
+
+
+def settling_dates(
+    store: Store, process: Process, as_of: datetime, take_new: Callable[[], list[Batch]]
+) -> list[Batch]:
+    """Takes what is new, and then the files that had waited for the order of day and month."""
+    taken = take_new()
     if again := _now_datable(store, process, as_of):
-        return [batch for batch in taken if batch.id not in again] + _take_new(store, process, as_of)
+        return [batch for batch in taken if batch.id not in again] + take_new()
     return taken
 
 
@@ -84,12 +92,11 @@ def _chunks_of(tx: Transaction, process: Process, path: Path) -> Iterator[Chunk]
 
 
 def file_checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
+    with suppress(OSError), path.open("rb") as file:
+        if path.stat().st_size <= limits.FILE_BYTES:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        # The reader will say why, and the other files are still taken in.
-        return f"unopened {path} {_stamp(path)}"
+    # The reader will say why, and the other files are still taken in.
+    return f"unopened {path} {_stamp(path)}"
 
 
 def _take_whole(tx: Transaction, process: Process, path: Path, stamp: str, as_of: datetime) -> Batch | None:
@@ -105,7 +112,7 @@ def _take_whole(tx: Transaction, process: Process, path: Path, stamp: str, as_of
 
     def chunks() -> Iterator[Chunk]:
         for chunk in _chunks_of(tx, process, path):
-            seen.unended_line = _last_line(chunk) if unended else None
+            seen.unended_line = int(chunk.rows.lines[-1]) if unended else None
             yield chunk
 
     batch = deliver(tx, process, path.name, seen.checksum, chunks(), as_of)
@@ -140,26 +147,36 @@ def _take_beginning(
         except FileNotFoundError:
             return None
         growing.cut_to_whole_lines(copy)
-        seen = SeenFile(str(path), f"{copy.stat().st_size}:unfinished", file_checksum(copy))
-        if (earlier := seen_files.find(tx, str(path))) and earlier.checksum != seen.checksum:
-            _take_back(tx, path, earlier, as_of)
-        batch = deliver(tx, process, path.name, seen.checksum, _chunks_of(tx, process, copy), as_of)
+        batch = take_copy(tx, process, str(path), f"{copy.stat().st_size}:unfinished", copy, as_of)
     if batch and batch.status != "stored" and patient:
         raise NotYet
+    return batch
+
+
+def take_copy(
+    tx: Transaction, process: Process, original: str, stamp: str, copy: Path, as_of: datetime
+) -> Batch | None:
+    """Delivers a copy that has the original's file name, and remembers it as the original."""
+    seen = SeenFile(original, stamp, file_checksum(copy))
+    if (earlier := seen_files.find(tx, original)) and earlier.checksum != seen.checksum:
+        _take_back(tx, copy, earlier, as_of)
+    batch = deliver(tx, process, copy.name, seen.checksum, _chunks_of(tx, process, copy), as_of)
     seen_files.remember(tx, seen)
     return batch
 
 
-def _last_line(chunk: Chunk) -> int:
-    return int(max([*chunk.lines[-1:], *chunk.rejected["line"].tail(1)]))
+def is_finished_name(name: str) -> bool:
+    return not name.endswith(UNFINISHED) and not name.startswith("~$")
 
 
 def _source_files(process: Process) -> list[Path]:
     names = glob.glob(process.source.files, root_dir=process.folder, recursive=True)  # noqa: PTH207
     if not names:
         _refuse_closed_inbox(process)
-    paths = (process.folder.absolute() / name for name in sorted(names) if not name.endswith(UNFINISHED))
-    return [path for path in paths if path.is_file() and not path.name.startswith("~$")]
+    paths = (process.folder.absolute() / name for name in sorted(names))
+    logs = (path for path in paths if path.is_file() and is_finished_name(path.name))
+    cases = process.columns.shape.cases
+    return [path for path in logs if not cases or path.resolve() != cases.resolve()]
 
 
 def _refuse_closed_inbox(process: Process) -> None:

@@ -13,6 +13,8 @@ NEAR = """near AS MATERIALIZED (
         SELECT id AS batch_id, min(id) OVER (PARTITION BY columns, day_first) AS like_batch
         FROM batches WHERE process_id = %(process)s AND stored + corrected > 0
     ) alike USING (batch_id))"""
+# The events that are shaped from one line are told apart by their activities.
+SAME_ROW = "s.line = b.line AND (NOT b.shares_line OR s.activity = b.activity)"
 
 
 def find_conflict(tx: Transaction) -> Row | None:
@@ -27,7 +29,7 @@ def find_conflict(tx: Transaction) -> Row | None:
         return tx.row(
             f"""WITH {NEAR}, moved AS MATERIALIZED (
                 SELECT b.*, s.key AS new_key, s.case_id AS new_case, s.time AS new_time
-                FROM as_before b JOIN staged s USING (line)
+                FROM as_before b JOIN staged s ON {SAME_ROW}
                 WHERE (b.case_id, b.activity, b.time) <> (s.case_id, s.activity, s.time) AND NOT EXISTS (
                     SELECT FROM near WHERE (case_id, activity, time) = (s.case_id, s.activity, s.time))
             ), left_alone AS MATERIALIZED (
@@ -55,7 +57,7 @@ def match_as_read_before(tx: Transaction) -> bool:
                 f"""WITH {NEAR}
                 INSERT INTO matches SELECT DISTINCT ON (s.key) e.key, s.key
                 FROM as_before b JOIN near e USING (key, case_id, activity, time, like_batch)
-                JOIN staged s USING (line)
+                JOIN staged s ON {SAME_ROW}
                 WHERE s.key = e.key OR NOT EXISTS (
                     SELECT FROM events WHERE process_id = %(process)s AND key = s.key OFFSET 0)"""
             )

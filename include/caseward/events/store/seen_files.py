@@ -73,6 +73,7 @@ def retract_last_row(tx: Transaction, file: SeenFile, as_of: datetime) -> None:
         SELECT id FROM batches WHERE process_id = %(process)s AND checksum = %(checksum)s))"""
     tx.execute(
         f"""DELETE FROM quarantine WHERE {from_that_row};
+        DELETE FROM audit_changes WHERE {from_that_row};
         WITH retracted AS (DELETE FROM events WHERE {from_that_row} RETURNING *)
         INSERT INTO stale_cases SELECT process_id, case_id, %(as_of)s, time FROM retracted""",
         as_of=as_of,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import psycopg2
 import pyarrow as pa
@@ -37,7 +38,8 @@ def staging(tx: Transaction) -> Iterator[None]:
         CREATE TEMP TABLE staged_bad (LIKE quarantine, fault text) ON COMMIT DROP;
         CREATE TEMP TABLE as_before (
             case_id text COLLATE "C", activity text, time timestamptz, key uuid,
-            line bigint, like_batch bigint, cause text, is_respelt boolean) ON COMMIT DROP;
+            line bigint, like_batch bigint, cause text,
+            is_respelt boolean, shares_line boolean) ON COMMIT DROP;
         CREATE TEMP TABLE matches (stored_key uuid, staged_key uuid) ON COMMIT DROP"""
     )
     try:
@@ -51,14 +53,19 @@ def staging(tx: Transaction) -> Iterator[None]:
 
 
 def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns) -> None:
-    owner = {"process_id": tx.state.id, "batch_id": batch_id}
-    if len(chunk.events):
-        good = chunk.events[ROLES].rename(columns={"case": "case_id"}).reset_index(drop=True)
-        good = good.assign(
-            key=chunk.keys.array, line=chunk.lines, attributes=_attributes(chunk.events), **owner
-        )
-        copy_in(tx, "staged", good)
+    stage_events(tx, batch_id, chunk.events, chunk.keys, chunk.lines)
     _stage_bad(tx, batch_id, chunk.rejected, columns)
+
+
+def stage_events(
+    tx: Transaction, batch_id: int, events: pd.DataFrame, keys: pd.Series, lines: np.ndarray
+) -> None:
+    if len(events):
+        owner = {"process_id": tx.state.id, "batch_id": batch_id}
+        rows = events[ROLES].rename(columns={"case": "case_id"}).reset_index(drop=True)
+        copy_in(
+            tx, "staged", rows.assign(key=keys.array, line=lines, attributes=_attributes(events), **owner)
+        )
 
 
 def reject(tx: Transaction, batch_id: int, rejected: pd.DataFrame, columns: Columns) -> None:
@@ -87,7 +94,9 @@ def has_news(tx: Transaction, lines: Sequence[int]) -> bool:
         f"""SELECT EXISTS (
             SELECT FROM staged s WHERE {chosen} AND NOT EXISTS (
                 SELECT FROM events WHERE process_id = %(process)s AND case_id = s.case_id
-                  AND (activity, time) = (s.activity, s.time) AND attributes @> s.attributes OFFSET 0)
+                  AND (activity, time) = (s.activity, s.time) AND attributes @> s.attributes OFFSET 0
+            ) AND NOT EXISTS (
+                SELECT FROM audit_changes WHERE process_id = %(process)s AND key = s.key OFFSET 0)
         ) OR EXISTS (SELECT FROM {UNACCEPTED} AND {chosen}) OR %(all)s AND NOT EXISTS (SELECT FROM staged)""",
         all=not lines,
         lines=array_of(list(map(str, lines))),

@@ -1,6 +1,7 @@
 """The file formats. Each is a module with `read(stream, hints) -> Iterator[RawRows]`."""
 
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -20,6 +21,19 @@ BEGINNINGS = {
     "json_lines": ("{", "[{", "[\n", "[\r", "[]"),
     "delimited": ("",),
 }
+OBJECT_CENTRIC = re.compile(
+    r"""\s*(<.*<(object-types|event-types|objects|events|global scope="object")[\s/>]"""
+    r"""|\{.*"(objectTypes|eventTypes|ocel:global-\w+|ocel:events)"\s*:"""
+    r"""|SQLite format 3.*\bevent_map_type\b)""",
+    re.DOTALL,
+)
+# What systems export that is not read, by how it begins.
+REFUSED = {
+    r"SQLite format 3": "it is an SQLite database; read its table with source.sql and a url like "
+    "sqlite:///FILE, or export the table as CSV",
+    r"(?is)(?=<)(?!.*<log\b).*<(html|table)[\s>]": "it is an HTML table or an XML spreadsheet, whatever "
+    "its name says; export it as CSV, or open it in a spreadsheet and save it as .xlsx",
+}
 CUT_OFF = "if it is still being written, deliver it again when it is complete"
 
 
@@ -27,7 +41,7 @@ def read_raw(path: Path, hints: Hints) -> Iterator[RawRows]:
     try:
         before = _version(path)
         with unpacked(path) as stream:
-            name = _format_of(stream.peek()[:1000])
+            name = _format_of(stream.peek())
             yield from import_module(f"{__name__}.{name}").read(stream, hints)
         if _version(path) != before:
             raise Unreadable(f"it changed while it was read; {CUT_OFF}")
@@ -46,6 +60,11 @@ def read_raw(path: Path, hints: Hints) -> Iterator[RawRows]:
 
 def _format_of(head: bytes) -> str:
     text = head.decode(json.detect_encoding(head), "ignore").lstrip()
+    if OBJECT_CENTRIC.match(text) and "<trace" not in text:
+        return "ocel"
+    for beginning, problem in REFUSED.items():
+        if re.match(beginning, text):
+            raise Unreadable(problem)
     return next(name for name, beginnings in BEGINNINGS.items() if text.startswith(beginnings))
 
 

@@ -23,6 +23,7 @@ from caseward.log.unpacking import decoded
 CASE = "case:concept:name"
 POSITION = "caseward:position"
 TRACE = re.compile(r"<trace(?:\s[^<>]*)?(?<!/)>")
+TRACE_END = re.compile(r"</trace\s*>")
 # Left to itself, rustxes takes a time without a zone for UTC, drops one that it cannot read, and
 # garbles an attribute whose type varies. Declared as strings, values arrive as they were written.
 AS_STRINGS = {
@@ -81,9 +82,9 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[str]:
     if not opened:
         raise Unreadable("it is XML but not XES: it has no <log> element")
     while True:
-        first, end = TRACE.search(pending), pending.rfind("</trace>")
+        pending = _without_comments(pending)
+        first, end = TRACE.search(pending), _end_of_whole_traces(pending)
         if first and end > first.start():
-            end += len("</trace>")
             yield pending[first.start() : end]
             pending = pending[end:]
         elif len(pending) > limits.TRACE_CHARACTERS:
@@ -93,16 +94,27 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[str]:
         pending += more
     if "</log>" not in pending and not re.search(r"<log\b[^<>]*/>", pending):
         raise Unreadable("it ends before </log>; if it is still being written, deliver it when complete")
-    if "<event>" in pending:
+    if re.search(r"<event[\s>]", pending):
         raise Unreadable("it has events outside any trace; put each in the trace of its case")
+
+
+def _without_comments(xml: str) -> str:
+    return re.sub(r"(?s)<!--.*?(?:-->|(\Z))", lambda found: "" if found[1] is None else found[0], xml)
+
+
+def _end_of_whole_traces(xml: str) -> int:
+    """Those before a comment that is still open. -1 if there are none."""
+    stop = xml.find("<!--") if "<!--" in xml else len(xml)
+    while (stop := xml.rfind("</trace", 0, stop)) >= 0:
+        if closing := TRACE_END.match(xml, stop):
+            return closing.end()
+    return -1
 
 
 def _parse(piece: str, done: int, unwanted: set[str]) -> pl.DataFrame:
     traces = TRACE.split(piece)[1:]
     marked = (f'<trace><string key="{POSITION}" value="{n}"/>{trace}' for n, trace in enumerate(traces))
     xml = pl.Series(["".join(["<log>", *marked, "</log>"])])
-    if "<!--" in piece:
-        xml = xml.str.replace_all(r"(?s)<!--.*?-->", "")
     if keys := "|".join(re.escape(name.removeprefix("case:")) for name in unwanted):
         xml = xml.str.replace_all(rf'<[a-z]+ key="(?:{keys})" value="[^"]*" ?/>[ \t\n]*', "")
     xml = xml.str.replace_many(AS_STRINGS)

@@ -38,7 +38,8 @@ class Survey:
     @cached_property
     def is_numeric(self) -> bool:
         numbers = self._column.numbers[self._codes]
-        return self.name != "activity" and len(numbers) > 0 and np.isfinite(numbers).mean() >= MOSTLY
+        are_names = self.name in ("activity", *map(self._columns.in_frame, self._columns.categories))
+        return not are_names and len(numbers) > 0 and np.isfinite(numbers).mean() >= MOSTLY
 
     def reading(self, position: int) -> Proposal:
         """The value at one position: as a number, as a date, or as one of the common values."""

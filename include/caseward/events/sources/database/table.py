@@ -58,7 +58,9 @@ class SourceTable:
             with suppress(sa.exc.NoSuchTableError, NotImplementedError):
                 key = sa.inspect(connection).get_pk_constraint(name, schema or None)
                 self.primary_key = key["constrained_columns"]
-        roles = {columns.in_frame(name) for name in columns.roles.values()}
+        times = set(map(columns.in_frame, columns.shape.times or [columns.time]))
+        self._times = [name for name in self.header if columns.in_frame(name) in times]
+        roles = {*map(columns.in_frame, columns.roles.values()), *times}
         self._roles = {
             columns.in_frame(name): name for name in self.header if columns.in_frame(name) in roles
         }
@@ -88,8 +90,9 @@ class SourceTable:
 
     def dates(self) -> list[RawRows]:
         """How the times begin, if they are text: enough to settle the order of day and month."""
-        if not (name := self._roles.get("time")):
-            return []
+        return [rows for name in self._times for rows in self._dates_in(name)]
+
+    def _dates_in(self, name: str) -> list[RawRows]:
         time: Expression = sa.column(name)
         if isinstance(self._connection.scalar(self._select(time).where(time.is_not(None)).limit(1)), date):
             return []
