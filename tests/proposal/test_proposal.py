@@ -8,7 +8,8 @@ from caseward.log.raw import Hints
 from caseward.process import Process
 from caseward.proposal.process_file import process_file
 from caseward.proposal.proposal import propose
-from caseward.proposal.roles import find_roles, read_sample
+from caseward.proposal.roles import find_roles
+from caseward.proposal.sample import Sample, read_sample
 from tests.proposal.exports import ticket_export
 
 
@@ -90,4 +91,4 @@ def test_the_columns_of_the_public_exports_are_found(public_logs):
         for row in csv.DictReader(file):
             path = public_logs / "formats" / row["file"]
             expected = {role: row[f"{role}_column"] for role in ("case", "activity", "time")}
-            assert find_roles(path, read_sample(path, Hints()), {}) == expected
+            assert find_roles(path, Sample(read_sample(path, Hints())), {}) == expected

@@ -1,13 +1,14 @@
 """Which columns a model should see, and why not the others."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History
-from caseward.proposal.roles import is_numeric, share_of_times
-from caseward.proposal.words import mentions
+from caseward.proposal.sample import is_numeric, share_of_times
+from caseward.proposal.words import PEOPLE, SPANS, STATUS, mentions
 
 ENDINGS = (
     "close closed closing closure resolved resolution final last end ended finished complete completed "
@@ -15,15 +16,25 @@ ENDINGS = (
 )
 STANDINGS = "status state phase stage sum total sla breached late count current"
 SERIALS = "id key number nr no index order sorting sequence instance uuid guid"
+# What is usually changed while a case runs. A list of cases shows only where that has got to.
+PRESENT = (
+    f"{STATUS} {SPANS} assignee assigned assignment owner group team queue sprint comment comments notes "
+    "watchers votes reopened reopen reopens reassignment replies escalated escalation active progress "
+    "remaining logged satisfaction rating fix cause reason solution solved updated modified "
+    "bearbeiter lösung responsable resolución résolution"
+)
+NAMED = f"{PEOPLE} id code key nr no who worker team article author updater requester customer vendor"
+QUANTITIES = "count amount sum total size age price cost value quantity qty of"
 FEWEST_CASES = 30
 
 
 def sort_attributes(
-    history: History, headings: Mapping[str, str]
+    history: History, headings: Mapping[str, str], snapshot: Collection[str] = ()
 ) -> tuple[dict[str, list[str]], dict[str, str]]:
     """The `features` block, and the reason for each column that is not in it.
 
-    `headings` gives the user's spelling of the event frame's names.
+    `headings` gives the user's spelling of the event frame's names. `snapshot` has those that come
+    from a table with one row per case.
     """
     features: dict[str, list[str]] = {"case": [], "event": []}
     left_out = {}
@@ -34,11 +45,26 @@ def sort_attributes(
         is_fixed = ((codes < 0) | (codes == at_start[history.case_of_row])).mean() >= 0.995
         is_fixed &= (at_start >= 0).sum() >= 0.9 * len(np.unique(history.case_of_row[codes >= 0]))
         reason = _useless(history, heading, codes, pd.Series(values))
+        if is_fixed and column in snapshot and mentions(heading, PRESENT):
+            reason = reason or "hindsight: a list of cases shows its present value, not the one at the time"
+        elif not is_fixed:
+            reason = reason or _foresight(history, column)
         if reason := reason or _leakage(history, heading, at_start, is_fixed):
             left_out[heading] = reason
         else:
             features["case" if is_fixed else "event"].append(heading)
     return features, left_out
+
+
+def numbered_categories(history: History, features: Mapping[str, str]) -> list[str]:
+    """Those whose whole numbers are ids. `features` gives each heading's name in the event frame."""
+    return [
+        heading
+        for heading, column in features.items()
+        if mentions(heading, NAMED)
+        and not mentions(heading, f"{QUANTITIES} {SPANS}")
+        and history.codes(column)[1].str.fullmatch(r"\d+").mean() >= 0.9
+    ]
 
 
 def _useless(history: History, heading: str, codes: np.ndarray, values: pd.Series) -> str | None:
@@ -49,8 +75,10 @@ def _useless(history: History, heading: str, codes: np.ndarray, values: pd.Serie
     if not numeric and share_of_times(values.take(codes[present][:: present.sum() // 500 + 1])) >= 0.5:
         return "it holds times, which are often filled in afterwards"
     cases_per_value = _count_pairs(codes[present], history.case_of_row[present]) / len(values)
-    is_serial = mentions(heading, SERIALS) or (
-        len(values) > 0.95 * present.sum() and values.str.isdigit().all()
+    is_serial = (
+        mentions(heading, SERIALS)
+        or re.search("(?<![aeiou])id$", heading)
+        or (len(values) > 0.95 * present.sum() and values.str.isdigit().all())
     )
     if cases_per_value < 10 and len(values) > 20 and (is_serial or (not numeric and cases_per_value < 3)):
         return "it looks like an identifier or free text: few cases share a value"
@@ -68,6 +96,18 @@ def _leakage(history: History, heading: str, at_start: np.ndarray, is_fixed: boo
     enough_of_both = min(is_open.sum(), (~is_open).sum()) >= FEWEST_CASES
     if is_fixed and enough_of_both and is_set[~is_open].mean() - is_set[is_open].mean() > 0.7:
         return "hindsight: finished cases have it at their first event, and open ones do not"
+    return None
+
+
+def _foresight(history: History, column: str) -> str | None:
+    """Whatever it is called, the time spent in a state is known only when the next event comes."""
+    codes, values = history.codes(column)
+    numbers = np.append(np.asarray(pd.to_numeric(values, errors="coerce"), float), np.nan)[codes]
+    waits = np.diff(history.times, append=np.nan)
+    waits[history.last_row] = np.nan
+    ranks = pd.DataFrame({"number": numbers, "wait": waits}).dropna().rank()
+    if ranks.nunique().min() >= FEWEST_CASES and ranks["number"].corr(ranks["wait"]) > 0.95:
+        return "hindsight: it gives the time until the next event"
     return None
 
 

@@ -17,12 +17,12 @@ def propose_expectations(
     events: pd.DataFrame, columns: Columns, features: Iterable[str]
 ) -> list[dict[str, Any]]:
     proposed = []
-    if events["activity"].nunique() <= MOST_ACTIVITIES:
+    if events["activity"].nunique() <= MOST_ACTIVITIES and not columns.shape.audit:
         proposed.append(_expect("be_in_set", columns.activity, value_set=sorted(events["activity"].unique())))
     for name in features:
         column = events[columns.in_frame(name)]
         amounts = numbers(column)
-        if amounts.count() == column.count() and amounts.min() >= 0:
+        if amounts.count() == column.count() and amounts.min() >= 0 and name not in columns.categories:
             proposed.append(_expect("be_between", name, min_value=0))
         elif column.nunique() <= MOST_CATEGORIES:
             proposed.append(_expect("be_in_set", name, value_set=sorted(column.dropna().unique())))

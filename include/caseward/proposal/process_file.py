@@ -1,11 +1,25 @@
 """A proposal as a commented process file."""
 
 import sys
+from textwrap import indent
 from typing import Any
 
 import yaml
 
 from caseward.proposal.proposal import Proposal
+
+STEPS = {
+    "object_type": "Each object of this type is a case.",
+    "explode": "Each item of these nested lists is a row.",
+    "cases": "Each case's attributes come from this table.",
+    "skip": "Rows with these values are no events.",
+    "times": "One row per case: each of these times is an event.",
+    "audit": "Changes of the status are the activities. Changes of `attributes` hold from then on.",
+    "names": "What these activities are called.",
+    "drop": "Not stored, since they are filled in or changed after the event.",
+    "order": "Events of the same time are sorted by this column.",
+    "newest_first": "The file runs backwards, so ties are read from the bottom up.",
+}
 
 
 def process_file(proposal: Proposal, log_name: str) -> str:
@@ -23,13 +37,17 @@ def process_file(proposal: Proposal, log_name: str) -> str:
         _comment("Where the daily run looks for new files, relative to this one.")
         + _block(settings, "source"),
         _comment("How to read the log. `timezone` is the zone of times that carry no offset.")
-        + _block(settings, "columns"),
+        + _columns(settings["columns"]),
         _comment(
             "What each delivery should hold, in the names and arguments of Great Expectations.",
             "`on_failure` is `warn` (an alert), `quarantine` (the unexpected rows) or `hold` (all of it).",
         )
         + _block(settings, "expectations"),
-        _comment("A case is over when its latest event is one of `activities`, or after `idle` without any.")
+        _comment(
+            "A case is over when its latest event is one of `activities`, or after `idle` without any.",
+            *["It is over for good with one of `once`, though work may go on."]
+            * ("once" in settings["complete"]),
+        )
         + _block(settings, "complete"),
         _comment("What is predicted. Put your own deadline or question here.", balance)
         + _block(settings, "predict"),
@@ -45,14 +63,27 @@ def process_file(proposal: Proposal, log_name: str) -> str:
     return "\n".join(blocks)
 
 
+def _columns(columns: dict[str, Any]) -> str:
+    """With each step of the shape explained, since nobody has asked for it."""
+    text = _block({"columns": {key: columns[key] for key in columns if key != "shape"}}, "columns")
+    if "shape" not in columns:
+        return text
+    steps = (_comment(STEPS[key]) + _setting(key, value) for key, value in columns["shape"].items())
+    return f"{text}  shape:\n{indent(''.join(steps), '    ')}"
+
+
+def _setting(name: str, value: Any) -> str:
+    """One setting a line, with its list or its own settings on that line."""
+    return f"{name}: {_yaml([value], flow=True).strip()[1:-1]}\n"
+
+
 def _block(settings: dict[str, Any], key: str) -> str:
     value = settings[key]
     if isinstance(value, list):
         return f"{key}:\n" + "".join(f"  - {_yaml(item, flow=True)}" for item in value)
     if not isinstance(value, dict):
         return _yaml({key: value}, flow=False)
-    # One setting a line, with its list or its own settings on that line.
-    lines = (f"  {name}: {_yaml([item], flow=True).strip()[1:-1]}\n" for name, item in value.items())
+    lines = (f"  {_setting(name, item)}" for name, item in value.items())
     return f"{key}:\n{''.join(lines)}"
 
 

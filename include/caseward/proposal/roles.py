@@ -6,29 +6,27 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+from scipy.stats import binom
 
 from caseward.errors import UserError
-from caseward.log.formats import read_raw
-from caseward.log.raw import SURPLUS, Hints
-from caseward.log.times import read_times
-from caseward.log.values import COMMA_DECIMAL, POINT_DECIMAL, as_text
-from caseward.proposal.words import mentions, words_of
+from caseward.log.values import COMMA_DECIMAL, POINT_DECIMAL
+from caseward.proposal.sample import MISSING_MARKS, TIME_WORDS, Sample, is_numeric
+from caseward.proposal.words import PEOPLE, SPANS, mentions, words_of
 
-SAMPLE_ROWS = 50_000
-MISSING_MARKS = ("?", "-", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N", "NaN", "nan", "None")
 STANDARD = {"case": "case:concept:name", "activity": "concept:name", "time": "time:timestamp"}
 USUAL = {
-    "case": "case caseid casekey casenumber trace traceid processinstance processinstanceid procinstid",
-    "activity": "activity activityname conceptname event eventname eventtype task taskname",
+    "case": "case caseid casekey casenumber trace traceid processinstance processinstanceid procinstid "
+    "processinstancekey documentkey objectid",
+    "activity": "activity activityname conceptname event eventname eventtype task taskname actname "
+    "elementname",
     "time": "time timestamp eventtime completetimestamp completetime endtime endtimestamp datetime",
 }
+CASES = "case trace ticket incident issue order claim application request patient"
 FOR = {
-    "case": "case trace ticket incident issue order claim application request patient number id key nr no",
-    "activity": "activity event task action step status state stage operation transition",
-    "time": "time timestamp date datetime ts at updated changed modified complete completed end",
+    "case": f"{CASES} number id key nr no",
+    "activity": "activity event task action step status state stage operation transition tcode",
+    "time": TIME_WORDS,
 }
-PEOPLE = "resource user by agent owner assignee assigned group role org employee caller"
 AGAINST = {
     "case": f"{PEOPLE} event activity instance variant status state type count amount",
     "activity": f"{PEOPLE} id lifecycle",
@@ -36,27 +34,16 @@ AGAINST = {
 }
 BARE_DATE = r"(?:[^:]*[^:\d][^:]*|\d{8})(?:[T ]0?0:00(?::00)?)?"
 CLOCK = r"(?:(?:[01]?\d|2[0-3]):[0-5]\d(?::[\d.,]+)?(?: ?[AaPp][Mm])?|(?:[01]?\d|2[0-3])(?:[0-5]\d){2})"
-CLOCK_NAMES = "time|zeit|hora|heure|tijd|clock"
-SPANS = "spent duration elapsed waiting wait handling processing lead cycle response total"
+STARTS = ("start", "started", "begin")
+TRANSITIONS = "complete completed end ended schedule assign reassign suspend resume withdraw ate_abort"
+FEWEST_TO_JUDGE = 30
+CLOCK_NAMES = "time|zeit|hora|heure|tijd|clock|(tm|zet)$"
+NO_CLOCKS = f"{SPANS} waiting wait handling processing lead cycle response total"
 
 
-def read_sample(path: Path, hints: Hints) -> pd.DataFrame:
-    """The log's first rows as trimmed text, under its own header."""
-    for rows in read_raw(path, hints):
-        table = rows.table.slice(0, SAMPLE_ROWS)
-        texts = {
-            name.strip(): as_text(column.combine_chunks()).to_pandas().str.strip()
-            for name, column in reversed(list(zip(table.schema.names, table.columns, strict=True)))
-            if name.strip() not in ("", SURPLUS)
-        }
-        sample = pd.DataFrame(dict(reversed(texts.items()))).replace("", None).dropna(how="all")
-        if len(sample):
-            return sample
-    raise UserError(f"{path} has no events; give a log with some history")
-
-
-def find_roles(path: Path, sample: pd.DataFrame, given: Mapping[str, str]) -> dict[str, str]:
+def find_roles(path: Path, sampled: Sample, given: Mapping[str, str]) -> dict[str, str]:
     """The column for each role, besides those that are given."""
+    sample = sampled.rows
     headings = {name.casefold(): name for name in sample}
     roles = {role: headings[name] for role, name in STANDARD.items() if name in headings}
     roles = {role: name for role, name in roles.items() if name not in given.values()}
@@ -64,25 +51,35 @@ def find_roles(path: Path, sample: pd.DataFrame, given: Mapping[str, str]) -> di
         if name.strip().casefold() not in headings:
             raise UserError(f"--{role}: {path} has no column '{name}'; its columns are: {', '.join(sample)}")
         roles[role] = headings[name.strip().casefold()]
-    filled = [name for name in sample if sample[name].notna().mean() >= 0.6]
-    times = [name for name in filled if _holds_times(name, sample[name])]
-    others = [name for name in filled if name not in times]
+    filled = [name for name in sample if sample[name].notna().mean() >= 0.6 or is_usual("activity", name)]
+    times = [name for name in filled if name in sampled.time_columns]
+    others = [name for name in filled if name not in times or is_usual("activity", name)]
+    lifecycle = next((name for name in others if _is_lifecycle(sample[name])), None)
 
     def choose(role: str, candidates: list[str], fit: Callable[[pd.Series], float]) -> None:
         if role in roles:
             return
         free = [name for name in candidates if name not in roles.values()]
         if not free:
+            more = ", and give its spelling with --time-format" if role == "time" else ""
             raise UserError(
-                f"{path}: no column looks like the {role}; name it with --{role}. "
+                f"{path}: no column looks like the {role}; name it with --{role}{more}. "
                 f"The columns are: {', '.join(sample)}"
             )
-        roles[role] = max(free, key=lambda name: _name_fit(role, name) + fit(sample[name]))
+        roles[role] = max(free, key=lambda name: name_fit(role, name) + fit(sample[name]))
 
-    choose("case", others, _case_fit)
+    def case_fit(column: pd.Series) -> float:
+        """The id of one edit or of one task repeats too, but not over several steps."""
+        steps = sample[lifecycle].str.lower().isin(STARTS).groupby(column).sum() if lifecycle else None
+        is_a_task = steps is not None and (steps == 1).mean() > 0.95
+        has_one_time = max((_varies(sample[name], column) for name in times), default=1) < 0.05
+        is_an_edit = has_one_time and column.count() < 3 * column.nunique()
+        return _case_fit(column) - 3 * (is_a_task or is_an_edit)
+
+    choose("case", others, case_fit)
     cases = sample[roles["case"]]
     choose("time", times, lambda column: 3 * _varies(column, cases) + column.notna().mean())
-    choose("activity", others, lambda column: _activity_fit(column, cases))
+    choose("activity", others, lambda column: _activity_fit(column, cases) - 5 * (column.name == lifecycle))
     return roles
 
 
@@ -96,10 +93,50 @@ def find_time_of_day(sample: pd.DataFrame, time: str) -> str | None:
         for name in sample
         if name != time
         and re.search(CLOCK_NAMES, name.casefold())
-        and not mentions(name, SPANS)
-        and sample[name].str.fullmatch(CLOCK).mean() >= 0.95
+        and not mentions(name, NO_CLOCKS)
+        and without_lost_zeros(sample[name]).str.fullmatch(CLOCK).mean() >= 0.95
     ]
     return min(clocks, key=lambda name: abs(place(name) - place(time) - 0.5), default=None)
+
+
+def without_lost_zeros(clocks: pd.Series) -> pd.Series:
+    """Where a spreadsheet has saved hhmmss as a number, 00:41:00 has become 4100."""
+    is_number = clocks.str.fullmatch(r"\d{1,6}")
+    return clocks.mask(is_number, clocks.str.zfill(6)) if (clocks[is_number].str.len() == 6).any() else clocks
+
+
+def looks_like_cases(sample: Sample, roles: Mapping[str, str]) -> bool:
+    """Whether the guess of the case can be trusted, by its name or by how its rows run."""
+    name, column = roles["case"], sample.rows[roles["case"]]
+    if len(column) < FEWEST_TO_JUDGE or name == STANDARD["case"]:
+        return True
+    is_named = is_usual("case", name) or (mentions(name, CASES) and not mentions(name, AGAINST["case"]))
+    return column.nunique() < 0.98 * len(column) and (is_named or has_usual_start(sample, roles))
+
+
+def has_usual_start(sample: Sample, roles: Mapping[str, str]) -> bool:
+    """Whether cases come and go, and one activity opens far more of them than chance would have it."""
+    rows, times = sample.rows, sample.times(roles["time"])
+    cases, activities = rows[roles["case"]], rows[roles["activity"]]
+    if not _varies(times, cases):
+        times = rows.index.to_series()
+    first, last = (times.groupby(cases).transform(end) for end in ("min", "max"))
+    if (last - first).groupby(cases).first().median() > (times.max() - times.min()) / 2:
+        return False
+    # Of a case's rows that tie for the first, any may be its start.
+    at_start = (times == first) & (last > first) & activities.notna()
+    if not at_start.any():
+        return False
+    starts = activities[at_start].value_counts()
+    usual, trials = starts.index[0], at_start.sum()
+    chance = (activities[last > first] == usual).mean()
+    return bool(
+        starts.iloc[0] >= 1.5 * chance * trials and binom.sf(starts.iloc[0] - 1, trials, chance) < 1e-4
+    )
+
+
+def is_usual(role: str, name: str) -> bool:
+    return "".join(words_of(name)) in USUAL[role].split()
 
 
 def missing_marks(sample: pd.DataFrame, roles: Mapping[str, str]) -> list[str]:
@@ -109,7 +146,7 @@ def missing_marks(sample: pd.DataFrame, roles: Mapping[str, str]) -> list[str]:
     for mark in MISSING_MARKS:
         holders = [column[column != mark] for column in columns if (column == mark).any()]
         among_numbers = any(len(column) and is_numeric(column) for column in holders)
-        is_a_name = (sample[[roles["case"], roles["activity"]]] == mark).any(axis=None)
+        is_a_name = (sample.filter([roles["case"], roles["activity"]]) == mark).any(axis=None)
         if (len(holders) > 1 or among_numbers) and not is_a_name:
             marks.append(mark)
     return marks
@@ -123,38 +160,24 @@ def has_decimal_commas(sample: pd.DataFrame) -> bool:
     return commas and not points
 
 
-def is_numeric(values: pd.Series) -> bool:
-    return bool(
-        values[~values.isin(MISSING_MARKS)].dropna().str.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?").mean()
-        >= 0.95
-    )
-
-
-def share_of_times(values: pd.Series) -> float:
-    texts = pa.array(values[~values.isin(MISSING_MARKS)].dropna().head(500).tolist(), pa.string())
-    read = ~np.isnat(read_times(texts, lambda: True).values) | ~np.isnat(
-        read_times(texts, lambda: False).values
-    )
-    return float(read.mean()) if len(read) else 0.0
-
-
-def _holds_times(name: str, values: pd.Series) -> bool:
-    # Many an id or amount would pass for a spreadsheet's serial number or a Unix time.
-    return share_of_times(values) >= 0.8 and (not is_numeric(values) or mentions(name, FOR["time"]))
-
-
-def _name_fit(role: str, name: str) -> float:
-    if "".join(words_of(name)) in USUAL[role].split():
+def name_fit(role: str, name: str) -> float:
+    if is_usual(role, name):
         return 4
     words = FOR[role].split()
     ranks = [words.index(word) for word in words_of(name.removeprefix("case:")) if word in words]
     return (2 - min(ranks) / len(words) if ranks else 0) - 2 * mentions(name, AGAINST[role])
 
 
+def _is_lifecycle(column: pd.Series) -> bool:
+    """Whether it says that a task starts or ends, and not which."""
+    values = set(column.dropna().drop_duplicates().str.lower())
+    return not values.isdisjoint(STARTS) and values <= {*STARTS, *TRANSITIONS.split()}
+
+
 def _case_fit(column: pd.Series) -> float:
     """Case ids are many, they repeat, and the rows of each are close together."""
     distinct = column.nunique()
-    if distinct > 0.9 * column.count():
+    if distinct > 0.9 * column.count() or distinct == 1 < len(column) / FEWEST_TO_JUDGE:
         return -3
     rows = pd.Series(np.arange(len(column)), column.index).groupby(column)
     spread = (rows.transform("max") - rows.transform("min")).mean() / len(column)

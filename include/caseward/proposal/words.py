@@ -2,6 +2,10 @@
 
 import re
 
+STATUS = "status state stage stagename phase statut estado stato zustand"
+SPANS = "spent duration elapsed dauer durée duración"
+PEOPLE = "resource user by agent owner assignee assigned group role org employee caller"
+
 
 def words_of(name: str) -> list[str]:
     """`case:SUMFees`, `closed_at` and `Ticket ID` are split alike, into lower-case words."""
