@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from caseward.apps.cli.common import JsonOption, LogArgument, note, print_facts, print_json, print_table
+from caseward.apps.cli.options import JsonOption, LogArgument
+from caseward.apps.cli.output import note, print_facts, print_json, print_table
 from caseward.errors import UserError
 
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="Use this column instead of guessing.")]

@@ -3,7 +3,7 @@
 from alembic import op
 
 revision = "0011"
-down_revision = "0010"
+down_revision = "0008"
 
 TABLES = """
 CREATE TABLE audit_changes (LIKE events, PRIMARY KEY (key, process_id));
