@@ -6,6 +6,7 @@ It loads a wide CSV export and a XES log from the folder that CASEWARD_LOGS name
 import os
 import sys
 import zipfile
+from itertools import islice
 from pathlib import Path
 
 from workplace import Cost, Workplace, print_heading, print_row, scratch_cluster
@@ -44,14 +45,25 @@ FINES = {
 }
 
 
-def load(place: Workplace, log: Path, as_of: str) -> None:
+def start_up_cost(place: Workplace, log: Path, as_of: str) -> Cost:
+    """Of ingesting the log's first ten rows, which is nearly all imports."""
+    with log.open() as file:
+        (place.inbox / log.name).write_text("".join(islice(file, 11)))
+    return place.cost(sys.executable, "-c", INGEST, place.file, as_of)
+
+
+def load(place: Workplace, log: Path, as_of: str, start: Cost | None = None) -> None:
     """Prints a table. The process is left with a live model."""
     costs: dict[str, Cost] = {}
     if log.suffix == ".csv":
         costs["Bare COPY"] = place.cost(sys.executable, "-c", COPY, log)
         place.execute("DROP TABLE bare", "CHECKPOINT")
     place.deliver(log)
-    costs["Ingestion"] = place.cost(sys.executable, "-c", INGEST, place.file, as_of)
+    costs["Ingestion"] = whole = place.cost(sys.executable, "-c", INGEST, place.file, as_of)
+    if start:
+        costs["Ingestion, imports aside"] = Cost(
+            whole.wall - start.wall, whole.cpu - start.cpu, whole.megabytes
+        )
     costs["Cases, first model, scoring"] = place.caseward("run", "--as-of", as_of)
 
     events = place.value("SELECT count(*) FROM events")
@@ -69,6 +81,7 @@ if __name__ == "__main__":
     real = Path(os.environ["CASEWARD_LOGS"]) / "real"
     with scratch_cluster() as cluster, zipfile.ZipFile(real / "incident_event_log.zip") as archive:
         incidents = Path(archive.extract("incident_event_log.csv", cluster.home))
-        load(Workplace(cluster, "incidents", "incidents"), incidents, "2016-06-01")
+        start = start_up_cost(Workplace(cluster, "few", "incidents"), incidents, "2016-06-01")
+        load(Workplace(cluster, "incidents", "incidents"), incidents, "2016-06-01", start)
         fines = real / "Road_Traffic_Fine_Management_Process.xes.gz"
         load(Workplace(cluster, "fines", "fines", **FINES), fines, "2013-07-01")

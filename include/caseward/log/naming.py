@@ -30,9 +30,9 @@ def by_frame_name(table: pa.Table, columns: Columns) -> dict[str, pa.ChunkedArra
     return named
 
 
-def texts_by_frame_name(table: pa.Table, columns: Columns) -> pa.Table:
+def texts_by_frame_name(table: pa.Table, columns: Columns) -> dict[str, pa.Array]:
     named = by_frame_name(table, columns)
-    return pa.table({name: as_text(column.combine_chunks()) for name, column in named.items()})
+    return {name: as_text(column.combine_chunks()) for name, column in named.items()}
 
 
 def refuse_absent(roles: Sequence[str], header: Iterable[str], columns: Columns) -> None:

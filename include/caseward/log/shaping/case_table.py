@@ -23,7 +23,7 @@ def read_cases(path: Path, columns: Columns) -> pa.Table:
         if rows.malformed:
             index, problem = min(rows.malformed.items())
             raise UserError(f"{path} (columns.shape.cases), line {rows.lines[index]}: {problem}; correct it")
-        tables.append(texts_by_frame_name(rows.table, columns))
+        tables.append(pa.table(texts_by_frame_name(rows.table, columns)))
     cases = pa.concat_tables(tables, promote_options="default")
     return cases.take(np.arange(len(cases))[::-1])
 

@@ -32,9 +32,8 @@ class Shaper:
             return rows
         if not rows.omits_empty:
             refuse_absent(self._columns.in_source, rows.table.schema.names, self._columns)
-        source = texts_by_frame_name(rows.table, self._columns)
-        source = source.append_column(ORIGIN, pa.array(np.arange(len(source))))
-        malformed = dict(rows.malformed)
+        source = pa.table(texts_by_frame_name(rows.table, self._columns) | {ORIGIN: np.arange(len(blank))})
+        malformed = {index: problem for index, problem in rows.malformed.items() if not blank[index]}
         table = source.filter(~blank & ~np.isin(np.arange(len(source)), list(malformed)))
         for name in self._shape.explode:
             table = self._exploded(table, name, malformed)
