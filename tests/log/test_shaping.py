@@ -82,6 +82,11 @@ def test_nested_changes_with_a_key_for_each_field(tmp_path):
     assert (rejected["line"], rejected["reason"]) == (5, "its 'items' is not a JSON list of objects")
 
 
+def test_json_without_the_list_is_refused_and_not_read_as_empty(tmp_path):
+    with pytest.raises(UserError, match="no column 'items'; did you mean 'item'"):
+        shaped(tmp_path, '{"case": 1, "item": [{"activity": "A"}]}\n' * 2, {"explode": ["items"]})
+
+
 def test_filters_and_an_activity_of_several_columns(tmp_path):
     content = "case,time,code,flag,type\n" + "".join(
         f"1,2024-01-0{number},{rest}\n"

@@ -110,6 +110,15 @@ def test_codes_with_many_digits_are_no_dates():
     }
 
 
+def test_numbers_that_are_categories_are_not_added_up():
+    events = events_of(*((f"c{n}", "a", n, {"amount": str(500 + n % 3)}) for n in range(30)))
+    process = process_with(
+        features=PROCESS.features, columns=dict(PROCESS.columns) | {"categories": ["Amount"]}
+    )
+    features = candidate_features(at_all_events(events, process))
+    assert {each.kind for each in features if each.column == "amount"} == {"is", "count"}
+
+
 def test_a_stored_feature_that_names_a_format_reads_that_format_alone():
     texts = ["03/01/2024 00:00", "2024-01-03"]
     encoder = at_all_events(events_of(*((text, "a", 0, {"team": text}) for text in texts)))

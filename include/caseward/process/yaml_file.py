@@ -23,7 +23,6 @@ def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
         if path.stat().st_size > MOST_BYTES:
             raise UserError(f"{path} is larger than {MOST_BYTES:,} bytes, the limit for settings")
         text = path.read_bytes()
-        _refuse_no_break_spaces(path, text)
         _refuse_deep_nesting(path, text)
         tree = yaml.compose(text, yaml.CSafeLoader)
         _check_tree(path, tree)
@@ -31,6 +30,7 @@ def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}") from None
     except (yaml.YAMLError, ValueError) as error:
+        _blame_no_break_spaces(path, text)
         mark = getattr(error, "problem_mark", None)
         if mark and re.match(rb" *\t", text.split(b"\n")[min(mark.line, text.count(b"\n"))]):
             raise UserError(f"{path}, line {mark.line + 1}: it is indented with a tab; use spaces") from None
@@ -39,10 +39,11 @@ def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
     try:
         return shape.validate_python(given, context={"folder": path.absolute().parent})
     except ValidationError as error:
+        _blame_no_break_spaces(path, text)
         raise UserError("\n".join(_explain(path, tree, found) for found in error.errors())) from None
 
 
-def _refuse_no_break_spaces(path: Path, text: bytes) -> None:
+def _blame_no_break_spaces(path: Path, text: bytes) -> None:
     """They come with text that is pasted from a web page or a chat, and look like spaces."""
     for number, line in enumerate(text.decode(errors="replace").split("\n"), 1):
         if NO_BREAK_SPACE.match(line):

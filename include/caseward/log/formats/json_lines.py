@@ -46,9 +46,11 @@ def read(stream: io.BufferedReader, hints: Hints) -> Iterator[RawRows]:
 
 
 def _refuse_a_page(line: str, hints: Hints) -> None:
-    """A file's only line, if the rows are in its list. With an expected column it is a row itself."""
+    """A file's only line, if the rows are in its list. With an id or an expected column it is a row."""
+    if not (page := PAGE.match(line)):
+        return
     expected = {name.strip().casefold() for name in hints.header}
-    if (page := PAGE.match(line)) and expected.isdisjoint(map(str.casefold, _cells(line))):
+    if not any(key.casefold() in expected or re.search("(?i)(id|key)$", key) for key in _cells(line)):
         problem = (
             "it is one JSON page of an API's answer; write one object per line instead (JSON Lines), "
             "as jq -c '.{}[]' does"

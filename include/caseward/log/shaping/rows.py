@@ -30,8 +30,8 @@ class Shaper:
         """Each new row has the line of its source row. A malformed row stays whole, to be rejected."""
         if self._shape == TIDY or rows.is_shaped or (blank := is_blank(rows.table)).all():
             return rows
-        if not rows.omits_empty:
-            refuse_absent(self._columns.in_source, rows.table.schema.names, self._columns)
+        if len(rows.malformed) < len(blank):
+            refuse_absent(self._required(rows), rows.table.schema.names, self._columns)
         source = pa.table(texts_by_frame_name(rows.table, self._columns) | {ORIGIN: np.arange(len(blank))})
         malformed = {index: problem for index, problem in rows.malformed.items() if not blank[index]}
         table = source.filter(~blank & ~np.isin(np.arange(len(source)), list(malformed)))
@@ -52,6 +52,14 @@ class Shaper:
             {int(origins.searchsorted(index)): problem for index, problem in malformed.items()},
             is_shaped=True,
         )
+
+    def _required(self, rows: RawRows) -> list[str]:
+        """Where empty columns are left out, only those without which all rows would vanish in silence."""
+        shape = self._shape
+        if shape.explode or not rows.omits_empty:
+            return self._columns.in_source
+        field = shape.audit.field if shape.audit else None
+        return [self._columns.case, *filter(None, [field])]
 
     def _reshaped(self, table: pa.Table) -> pa.Table:
         shape = self._shape
