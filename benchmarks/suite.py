@@ -17,6 +17,7 @@ PARTS = {
     "days": ["days.py"],
     "memory": ["training_memory.py"],
     "interfaces": ["interfaces.py"],
+    "service": ["service.py"],
     "pages": ["pages.py", SCRATCH],
     "backtest": ["backtest_speed.py"],
     "change_points": ["change_points.py", "--bose"],

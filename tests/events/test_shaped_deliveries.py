@@ -1,5 +1,7 @@
 """Shaped input keeps the promises of tidy input."""
 
+import json
+
 import fsspec
 import numpy as np
 import pandas as pd
@@ -7,8 +9,10 @@ import pytest
 
 from caseward.errors import UserError
 from caseward.events.erasure import forget
+from caseward.events.sent import read_sent
 from caseward.events.sources import ingest
 from caseward.events.store.quarantine import list_quarantined
+from caseward.events.store.received import EventsSoFar, receive
 from caseward.log import limits
 from caseward.log.mending import export_bad_rows
 from caseward.log.reading import read_events
@@ -100,6 +104,21 @@ def test_any_pieces_in_any_order_end_as_the_whole(desk, kind):
         for number in range(4):
             take(desk, number, rows[piece == number])
         assert stored(desk) == as_read(desk, rows)
+
+
+@pytest.mark.parametrize("kind", ["audit", "list", "sorted"])
+def test_rows_that_are_sent_to_the_service_count_as_the_next_run_will_store_them(desk, kind):
+    shape, export = KINDS[kind]
+    rows, columns = export(LOG), with_shape(desk, shape).process.columns
+    take(desk, 1, rows[::2])
+    sent = json.loads(rows[1::2].to_json(orient="records", date_format="iso"))
+    with desk.store.changing("tickets") as tx:
+        receive(tx, read_sent(tx, desk.process, sent, day(30)), columns)
+        seen = EventsSoFar(tx, columns).read(LOG["case"].unique(), ["team"], day(30))
+    ingest(desk.store, desk.process, day(30))
+    assert stored(desk) == as_read(desk, rows)
+    seen = seen.sort_values(["case", "time"], kind="stable")[["activity", "team"]].fillna("")
+    assert seen.to_numpy().tolist() == [[event[1], event[3].get("team", "")] for event in stored(desk)]
 
 
 def test_a_time_that_a_later_snapshot_moves_is_corrected(desk):

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_
 
 from caseward.process.alerts import Alerts
 from caseward.process.automaton import automaton_of
+from caseward.process.case_details import CaseDetails
 from caseward.process.columns import Columns, Renamed
 from caseward.process.expectations import Expectation
 from caseward.process.model import Features, ModelSettings
@@ -25,6 +26,11 @@ class Retention(Settings):
     """Delete a case's predictions once it has been over for this long. Without it, keep all."""
     versions: Span | None = None
     """Delete model versions that are older than this and no longer needed. Without it, keep all."""
+
+
+class Mlflow(Settings):
+    experiment: str | None = None
+    """The experiment's name. Without it, `caseward/<name>`."""
 
 
 PRESETS = ("@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly", "@once")
@@ -81,8 +87,12 @@ class Process(Settings):
     """What is watched, and how readily it raises an alarm."""
     alerts: Alerts = Alerts()
     """Which Slack channel hears of what, and who is mentioned."""
+    case_details: CaseDetails = CaseDetails()
+    """The team, owner, priority and link that are shown with each open case."""
     retention: Retention = Retention()
     """How long predictions and model versions are kept."""
+    mlflow: Mlflow | None = None
+    """Log each version to the server at `MLFLOW_TRACKING_URI`. `true` takes the defaults."""
     scenarios: Path | None = None
     """The scenario file. Without it, `<this file's name>.scenarios.yaml` beside this file, if it exists."""
     scenario_threshold: float = Field(THRESHOLD, ge=1)
@@ -99,6 +109,11 @@ class Process(Settings):
     @classmethod
     def _fits_a_dag_id(cls, name: str) -> str:
         return checked_name(name)
+
+    @field_validator("mlflow", mode="before")
+    @classmethod
+    def _on_or_off(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
 
     @field_validator("schedule")
     @classmethod
@@ -127,6 +142,10 @@ class Process(Settings):
                 each.update.triggers.accuracy.check_suits(each.predict.kind)
         if self.alerts.digest:
             self.alerts.digest.check_suits(self.digested[0].predict.kind)
+            if self.alerts.digest.teams and not self.case_details.team:
+                raise ValueError(
+                    "alerts.digest.teams needs case_details.team: the column that names the team"
+                )
         return self
 
     @property
@@ -167,6 +186,21 @@ class Process(Settings):
         """The scenarios in the scenario file, but for those whose `model` names another target."""
         others = {name.casefold() for name in self.targets if name != self.target} - {self.name.casefold()}
         return tuple(each for each in self._described if (each.model.name or "").casefold() not in others)
+
+    @property
+    def import_paths(self) -> list[str]:
+        """All of the team's own code that it names."""
+        codes = [self.source.custom, *(each.response.function for each in self._described if each.response)]
+        paths: list[str | None] = []
+        for each in self.each_target():
+            codes += [each.predict.custom, *each.update.triggers.custom]
+            paths += [
+                *each.features.functions,
+                each.model.estimator,
+                *each.model.trusted,
+                each.update.strategy,
+            ]
+        return [path for path in (*paths, *(code.use for code in codes if code)) if path and ":" in path]
 
     def with_scenarios_from(self, path: Path) -> "Process":
         process = self.model_copy()

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from caseward.process.code import Code
 from caseward.process.settings import Settings
 from caseward.process.spans import Span
 
@@ -38,6 +39,8 @@ class Source(Settings):
     """For `files` in object storage, the Airflow connection. Without it, the cloud's usual credentials."""
     sql: SqlSource | None = None
     """A table or a query in a database, in place of `files`."""
+    custom: Code | None = None
+    """Your own function that fetches rows, in place of `files`."""
     hold_above: float = Field(0.5, ge=0, le=1)
     """A batch with a larger share of bad rows than this is held whole."""
 
@@ -47,8 +50,12 @@ class Source(Settings):
             raise ValueError("give either 'files' or 'sql'; `caseward deliver` adds a file to any source")
         if self.connection and self.kind != "objects":
             raise ValueError("'connection' is for 'files' in object storage; a database's goes under 'sql'")
+        if self.custom and (self.sql or self.files != Source.model_fields["files"].default):
+            raise ValueError("'custom' takes the place of 'files' and 'sql'; keep one")
         return self
 
     @property
     def kind(self) -> str:
+        if self.custom:
+            return "custom"
         return "sql" if self.sql else "objects" if "://" in self.files else "files"

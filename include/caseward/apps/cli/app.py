@@ -6,6 +6,7 @@ from caseward.apps.cli import backtest, check, db, deliveries, demo, drift, init
 from caseward.apps.cli import intervening as by_hand
 from caseward.apps.cli.add_to_airflow import add_to_airflow
 from caseward.apps.cli.running import replay, retrain, run
+from caseward.apps.cli.serve import serve
 from caseward.apps.cli.viewing import accuracy, alerts, breaks, cases, incidents, models, status
 
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(init.init, check.check, backtest.backtest, drift.drift, run, replay, retrain),
+    *(init.init, check.check, backtest.backtest, drift.drift, run, replay, retrain, serve),
     *(status, cases, models, alerts, incidents, accuracy, breaks),
     *(deliveries.batches, deliveries.quarantine, deliveries.deliver),
     *(by_hand.rollback, by_hand.promote, by_hand.accept, by_hand.rewind, by_hand.pin, by_hand.unpin),

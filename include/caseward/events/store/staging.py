@@ -52,20 +52,23 @@ def staging(tx: Transaction) -> Iterator[None]:
         raise RuntimeError(f"a delivery failed with {type(error).__name__}; the log has the rest") from error
 
 
-def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns) -> None:
-    stage_events(tx, batch_id, chunk.events, chunk.keys, chunk.lines)
+def stage(tx: Transaction, batch_id: int, chunk: Chunk, columns: Columns, table: str = "staged") -> None:
+    stage_events(tx, batch_id, chunk.events, chunk.keys, chunk.lines, table)
     _stage_bad(tx, batch_id, chunk.rejected, columns)
 
 
 def stage_events(
-    tx: Transaction, batch_id: int, events: pd.DataFrame, keys: pd.Series, lines: np.ndarray
+    tx: Transaction,
+    batch_id: int,
+    events: pd.DataFrame,
+    keys: pd.Series,
+    lines: np.ndarray,
+    table: str = "staged",
 ) -> None:
     if len(events):
         owner = {"process_id": tx.state.id, "batch_id": batch_id}
         rows = events[ROLES].rename(columns={"case": "case_id"}).reset_index(drop=True)
-        copy_in(
-            tx, "staged", rows.assign(key=keys.array, line=lines, attributes=_attributes(events), **owner)
-        )
+        copy_in(tx, table, rows.assign(key=keys.array, line=lines, attributes=_attributes(events), **owner))
 
 
 def reject(tx: Transaction, batch_id: int, rejected: pd.DataFrame, columns: Columns) -> None:

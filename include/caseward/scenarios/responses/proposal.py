@@ -5,7 +5,7 @@ from datetime import timedelta
 from caseward.alerts import outbox
 from caseward.db.connection import Transaction
 from caseward.models import registry
-from caseward.monitoring.store import open_incidents
+from caseward.monitoring.store import INCIDENTS
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.process.spans import format_span
@@ -95,15 +95,20 @@ def _plan(scenario: Scenario, ranking: Ranking, version: int | None) -> str:
         "retrain": f"retrain on the cases since {ranking.since:%Y-%m-%d}",
         "reactivate": f"put {f'version {version}' if version else 'an earlier version'} live again",
         "fallback": f"fall back on a simpler model for {format_span(scenario.fallback_duration)}",
+        "call": f"call {scenario.response.function and scenario.response.function.use}",
+        "start_dag": f"start the DAG {scenario.response.dag}",
     }[scenario.response.action]
 
 
 def _lost_ground(tx: Transaction, process: Process, response: Response) -> str | None:
-    scenario, incident = scenario_named(process, response.scenario), open_incidents(tx).get("drift")
+    scenario, incident = (
+        scenario_named(process, response.scenario),
+        tx.first(INCIDENTS, id=response.incident_id),
+    )
     if not scenario or not scenario.response or scenario.response.action != response.action:
         return "the scenario file no longer asks for it"
     # An incident outlasts its drift by two weeks, in which nothing is ranked.
-    if not incident or incident.id != response.incident_id or tx.clock - incident.found_at >= UNSEEN:
+    if not incident or incident.closed_at or tx.clock - incident.found_at >= UNSEEN:
         return "the drift is over"
     if response.scenario in rejected_in(tx, incident.id):
         return "the scenario was rejected"
@@ -114,6 +119,8 @@ def _lost_ground(tx: Transaction, process: Process, response: Response) -> str |
 
 
 def _obstacle(tx: Transaction, response: Response, ranking: Ranking) -> str | None:
+    if response.action in ("call", "start_dag"):
+        return None
     deployment, live = registry.live_deployment(tx), registry.live_version(tx)
     if not deployment or not live:
         return "no model is live"
