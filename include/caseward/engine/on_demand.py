@@ -40,7 +40,7 @@ class Scorer:
 
         The `shown` events count as if they were stored.
         """
-        tx = _as_of(tx, as_of, shown)
+        tx = _as_of(tx, self.process, as_of, shown)
         live = [(target, *self._live(tx.on(target.target), target)) for target in self._targets]
         rows: list[Row] = []
         for page, history in in_pages(tx, self.process, case_ids, self._attributes):
@@ -78,7 +78,7 @@ def _plain(column: pd.Series) -> list:
     return [None if value is pd.NaT else value for value in column.tolist()]
 
 
-def _as_of(tx: Transaction, as_of: datetime, shown: Chunk | None) -> Transaction:
+def _as_of(tx: Transaction, process: Process, as_of: datetime, shown: Chunk | None) -> Transaction:
     """A view in which the clock and the feed have moved on."""
     feed = tx.state.feed
     if tx.state.clock is None or as_of > tx.state.clock:
@@ -87,5 +87,5 @@ def _as_of(tx: Transaction, as_of: datetime, shown: Chunk | None) -> Transaction
         feed = carried_forward(feed, as_of.timestamp(), latest)
         feed = replace(feed, counted_until=tx.clock.timestamp() if tx.state.clock else None)
     view = replace(tx, state=replace(tx.state, clock=as_of, feed=feed), cache={})
-    view.cache[Events] = EventsSoFar(tx, shown)
+    view.cache[Events] = EventsSoFar(tx, process.columns, shown)
     return view

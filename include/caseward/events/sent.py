@@ -34,12 +34,12 @@ def read_sent(tx: Transaction, process: Process, events: Sequence[Mapping[str, A
     """Refuses them all if one is bad, since the sender is there to hear it. A forgotten case is left out."""
     text = "\n".join(map(json.dumps, events)).encode()
     try:
-        [rows] = json_lines.read(io.BufferedReader(io.BytesIO(text)), Hints())
+        [rows] = json_lines.read(io.BufferedReader(io.BytesIO(text)), Hints(tuple(process.columns.in_source)))
         chunk = Parser("", process.columns, lambda: [rows], batches.usual_order(tx)).chunk(rows)
     except (Unreadable, UnreadableSource) as error:
         raise BadEvents({None: str(getattr(error, "cause", error))}) from None
     judge = Judge(process.columns, list(filter(_refuses_rows, process.expectations)))
-    judge.add(chunk.rows, chunk.events, chunk.lines)
+    judge.add(chunk.good, chunk.events)
     periods = batches.stored_periods(tx)
     with _great_expectations:
         verdict = judge.verdict(periods, now)
