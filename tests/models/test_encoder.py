@@ -105,9 +105,8 @@ def test_a_date_is_read_as_time_from_the_start_of_the_case(spelling, time_format
 
 def test_codes_with_many_digits_are_no_dates():
     events = events_of(*((f"c{n}", "a", n, {"team": f"T-{2020 + n % 3}"}) for n in range(30)))
-    assert {each.kind for each in candidate_features(at_all_events(events)) if each.column == "team"} == {
-        "is"
-    }
+    kinds = {each.kind for each in candidate_features(at_all_events(events)) if each.column == "team"}
+    assert kinds == {"is", "load"}
 
 
 def test_a_stored_feature_that_names_a_format_reads_that_format_alone():

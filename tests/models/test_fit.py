@@ -10,6 +10,7 @@ from caseward.models.features.encodings import ENCODINGS
 from caseward.models.fit import Fit, NothingToLearn, UnreadableFit, fit_cases
 from caseward.models.learners import LEARNERS
 from caseward.models.model import Member, Model, score
+from caseward.models.survival.ahead import AHEAD
 from tests.builders import events_of, process_with
 from tests.models.tickets import QUESTIONS, history_of, ticket_process, tickets
 
@@ -42,7 +43,7 @@ def test_every_member_learns_every_task_and_survives_storage(task, settings):
 
 
 def test_the_same_cases_give_the_same_bytes_whatever_else_the_history_holds():
-    process, events = ticket_process(model={"max_prefixes": 100}), tickets()
+    process, events = ticket_process(features={"load": False}, model={"max_prefixes": 100}), tickets()
     alone = history_of(events[events["case"] >= "T00200"], process)
     first = fit_cases(process, history_of(events, process), LATER[::-1])
     assert first.to_bytes() == fit_cases(process, alone, np.arange(100)).to_bytes()
@@ -59,12 +60,13 @@ def test_two_cases_are_enough_to_fit(task, learner):
     assert len(model.explain(process, history, prefixes)["reasons"].tolist()) == 20
 
 
-def test_a_window_of_one_class_predicts_that_class():
-    process = ticket_process()
+@pytest.mark.parametrize("timed", [True, False])
+def test_a_window_of_one_class_predicts_that_class(timed):
+    process = ticket_process(model={"time_to_event": timed})
     history = history_of(tickets(slow_team="none"), process)
     model = Model((Member(fit_cases(process, history, TRAINING)),))
     assert model.predict(process, history, history.at_events(history.first_row))["value"].max() < 0.01
-    assert model.importance() == {}
+    assert timed or model.importance() == {}
 
 
 def test_a_case_of_thousands_of_events_counts_as_one_case():
@@ -98,7 +100,7 @@ def test_a_telling_value_is_kept_among_commoner_ones_that_say_nothing():
     noise = {f"noise{n}": np.random.default_rng(n).choice(["x", "y"], 900, p=[0.9, 0.1]) for n in range(40)}
     process = ticket_process(features={"event": list(noise), "max_features": 20})
     fit = fit_cases(process, history_of(tickets().assign(**noise), process), TRAINING)
-    assert len(fit.features) == 20
+    assert len(fit.features) == 20 + len(AHEAD)
     assert "team" in {feature.column for feature in fit.features}
 
 

@@ -9,7 +9,7 @@ from caseward.cases.history import Prefixes
 from caseward.models.calibration import Calibration
 from caseward.models.cohort import Cohort
 from caseward.models.fit import fit_cases
-from caseward.models.gate import judge
+from caseward.models.gate import is_age, judge
 from caseward.models.model import Member, Model, next_model, score
 from tests.builders import day, events_of
 from tests.models.tickets import QUESTIONS, history_of, ticket_process, tickets
@@ -65,16 +65,15 @@ def test_risk_moves_with_the_clock_until_it_is_certain():
     ] == [True, False]
 
 
-@pytest.mark.parametrize("task", QUESTIONS)
-def test_every_task_is_tuned_stored_and_asked_about_nothing(task):
-    process = ticket_process(task)
+@pytest.mark.parametrize(
+    ("task", "timed"), [*((task, False) for task in QUESTIONS), ("binary", True), ("regression", True)]
+)
+def test_every_task_is_tuned_stored_and_asked_about_nothing(task, timed):
+    process = ticket_process(task, model={"time_to_event": timed})
     history = history_of(tickets(500, noise=0.2), process)
     model = alone(fit_cases(process, history, BEFORE)).calibrated(process, history, AFTER)
-    assert (
-        Calibration.from_json(json.loads(json.dumps(asdict(model.calibration))))
-        == model.calibration
-        != Calibration()
-    )
+    assert Calibration.from_json(json.loads(json.dumps(asdict(model.calibration)))) == model.calibration
+    assert (model.calibration == Calibration()) == (timed and task == "regression")
     assert (
         model.with_newest(model.fits[0]).calibration
         == model.calibrated(process, history, NONE).calibration
@@ -114,9 +113,11 @@ def test_the_gate():
     assert outcome(stale, fresh, LATEST[:10]) == "candidate"
 
 
-def test_the_gate_treats_both_sides_alike():
-    process = ticket_process()
-    history, stale, fresh = swapped(process)
-    cohort = Cohort(process, history, LATEST)
-    one, other = (judge(alone(a), alone(b), cohort, "it") for a, b in ((stale, fresh), (fresh, stale)))
-    assert (one.challenger_scores, one.live_scores) == (other.live_scores, other.challenger_scores)
+def test_the_gate_does_not_forgive_the_live_model_a_wrong_level():
+    process = ticket_process(model={"time_to_event": False})
+    history = history_of(tickets(500, noise=0.1), process)
+    blind = alone(fit_cases(process, history, BEFORE, is_age))
+    sharp = alone(fit_cases(process, history, BEFORE))
+    cohort = Cohort(process, history, np.append(AFTER, LATEST))
+    assert judge(blind, sharp, cohort, "it").outcome == "worse"
+    assert judge(blind, Model(sharp.members, Calibration(shift=-8)), cohort, "it").outcome == "passed"

@@ -25,7 +25,8 @@ ORDERS: dict[Order, str] = {
 FOUND = """FROM (
     SELECT c.case_id, c.started_at, c.last_event_at, c.last_activity, c.outcome IS NOT NULL AS certain,
         coalesce(c.outcome::integer, r.value) AS prediction, r.low, r.high,
-        coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, coalesce(r.reasons, '[]') AS reasons
+        coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, coalesce(r.reasons, '[]') AS reasons,
+        r.deadline, r.earliest_at, r.expected_at, r.latest_at
     FROM cases c LEFT JOIN predictions r ON r.scoring_id = %(scoring)s AND r.case_id = c.case_id
     WHERE c.target_id = %(target)s AND c.completed_at IS NULL
 ) open_cases WHERE (%(text)s = '' OR strpos(
@@ -51,7 +52,7 @@ def count_groups(tx: Transaction, text: str = "") -> dict[Group, int]:
 def find_cases(tx: Transaction, search: Search, limit: int | None = None, offset: int = 0) -> list[Row]:
     return tx.rows(
         f"""SELECT case_id AS case, prediction, predicted, low, high, certain, reasons,
-            last_activity, last_event_at, started_at
+            last_activity, last_event_at, started_at, deadline, earliest_at, expected_at, latest_at
         {FOUND} AND {GROUPS[search.group]}
         ORDER BY {ORDERS[search.order]} LIMIT %(limit)s OFFSET %(offset)s""",
         scoring=latest_scoring(tx),
@@ -86,7 +87,7 @@ def predictions_of(tx: Transaction, case: Row, limit: int) -> list[Row]:
     """The latest first."""
     return tx.rows(
         f"""SELECT s.as_of, s.version AS model, r.value AS prediction, r.predicted, r.low, r.high, r.certain,
-            r.reasons
+            r.reasons, r.deadline, r.earliest_at, r.expected_at, r.latest_at
         FROM ({OWN_SCORINGS} AND as_of >= %(started_at)s ORDER BY id DESC) s,
             LATERAL (SELECT * FROM predictions WHERE scoring_id = s.id AND case_id = %(case_id)s OFFSET 0) r
         ORDER BY s.id DESC LIMIT %(limit)s""",

@@ -16,8 +16,7 @@ from caseward.engine.status import stoppages
 from caseward.events.store import batches
 from caseward.models import registry
 from caseward.models.registry import Deployment
-from caseward.monitoring.accuracy import EVERYONE
-from caseward.monitoring.accuracy.store import ACCURACY, Figures
+from caseward.monitoring.accuracy.store import Figures, latest_figures
 from caseward.monitoring.incidents import Incident
 from caseward.monitoring.store import list_incidents
 from caseward.process import Process
@@ -67,8 +66,8 @@ def health(tx: Transaction, process: Process, now: datetime) -> Health:
         tx.state.clock,
         time_of(latest) if (latest := tx.state.feed.latest_event) else None,
         registry.live_deployment(tx),
-        _latest_accuracy(tx, "measured"),
-        _latest_accuracy(tx, "estimated"),
+        latest_figures(tx, "measured"),
+        latest_figures(tx, "estimated"),
         count_groups(tx),
     )
 
@@ -95,7 +94,3 @@ def _of_incident(tx: Transaction, incident: Incident, scenario: str | None) -> C
     if any(each.incident_id == incident.id for each in in_state(tx, "waiting")):
         severity, text = min(severity, "warning", key=LEVELS.index), f"{text}; the response awaits approval"
     return Concern(severity, "incident", text, incident)
-
-
-def _latest_accuracy(tx: Transaction, figure: str) -> Figures | None:
-    return tx.first(ACCURACY, fingerprint=tx.target.fingerprint, subgroup=EVERYONE, **{figure: Between(0)})

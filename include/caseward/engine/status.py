@@ -16,6 +16,7 @@ from caseward.events.store import batches, quarantine
 from caseward.models import registry
 from caseward.models.retrainings import open_retraining
 from caseward.models.scoring import PREDICTIONS, latest_scoring
+from caseward.monitoring.accuracy.review import review
 from caseward.monitoring.store import CHECKS, list_incidents
 from caseward.monitoring.verdict import Verdict
 from caseward.monitoring.volume import overdue_at
@@ -29,6 +30,7 @@ PERIOD_DAYS = {"week": 7, "month": 31, "quarter": 92}
 
 def status(tx: Transaction, process: Process) -> dict[str, Any]:
     live, check = registry.live_deployment(tx), tx.first(CHECKS)
+    reviewed = review(tx, process)
     return {
         "process": process.name,
         "target": process.target,
@@ -47,6 +49,7 @@ def status(tx: Transaction, process: Process) -> dict[str, Any]:
         "open_incidents": [incident.title for incident in reversed(list_incidents(tx, closed_at=None))],
         "decision": check.decision if check else None,
         "verdicts": [_as_json(verdict) for verdict in check.verdicts] if check else [],
+        "review": reviewed and vars(reviewed) | {"words": reviewed.in_words()},
         "forecast": [vars(figure) for figure in forecast(tx, process)],
     }
 

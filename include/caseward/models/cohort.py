@@ -5,7 +5,7 @@ import pandas as pd
 
 from caseward.cases.history import History
 from caseward.models.examples import examples_of, first_examples
-from caseward.models.metrics import metrics
+from caseward.models.metrics import with_baseline
 from caseward.models.votes import Votes
 from caseward.process import Process
 from caseward.targets.protocol import Task
@@ -33,4 +33,7 @@ class Cohort(Votes):
 
 
 def scores_on(cohort: Cohort, task: Task, predictions: pd.DataFrame) -> dict[str, float]:
-    return metrics(task, cohort.truth, predictions) | {"cases": cohort.cases, "prefixes": len(cohort.truth)}
+    return with_baseline(task, cohort.truth, predictions) | {
+        "cases": cohort.cases,
+        "prefixes": len(cohort.truth),
+    }

@@ -12,18 +12,19 @@ from caseward.models.cohort import Cohort, scores_on
 from caseward.models.features.feature import Feature
 from caseward.models.metrics import losses
 from caseward.models.model import Model
+from caseward.models.wording import LOSS_NAMES
 from caseward.targets.protocol import Task
 
 FEWEST_CASES, FEWEST_FOR_A_TEST = 30, 10
 FOLDS = 5
 CONFIDENCE = 0.975
 SMALLEST_LOSS = 0.02
-"""A rise in loss of less than this share does not matter, however sure it is."""
+"""A first model may lose to the baseline by this share, however surely."""
 TOLERATED_LOSS = 0.1
-"""A rise of more than this share, if it could still be chance, waits for more cases."""
+"""A challenger may lose by this share, however surely. The cohort shares the quirks of one period, and
+the challenger is tried without its newest cases. A greater rise that could be chance waits for more cases."""
 NEGLIGIBLE = 0.01
 """Nor does a rise matter that is under this share of the loss of a constant guess."""
-LOSS_NAMES = {"binary": "Brier score", "regression": "mean error", "multiclass": "error rate"}
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Verdict:
 def judge(challenger: Model, rival: Model, cohort: Cohort, rival_name: str | None) -> Verdict:
     """On cases that neither was trained on, each as it would serve.
 
-    Only the challenger is calibrated on the cohort. A live model that wins keeps the calibration that it has,
-    so to forgive it a wrong level would keep that level in production.
+    Only the challenger is calibrated on the cohort. A live model that wins keeps its calibration, so to
+    forgive it a wrong level would keep that level in production.
 
     Without a name, the rival is the baseline that knows only a case's age. Nothing else could serve
     in the challenger's place, so it need only not be clearly worse.
@@ -62,7 +63,9 @@ def judge(challenger: Model, rival: Model, cohort: Cohort, rival_name: str | Non
         f"on {cohort.cases:,} cases: {LOSS_NAMES[task]} {new_loss.mean():.4g} against "
         f"{old_loss.mean():.4g} for {rival_name or 'the baseline that knows only the age of a case'}"
     )
-    if clear and rise.mean() > max(SMALLEST_LOSS * old_loss.mean(), floor):
+    if clear and rise.mean() > max(
+        (TOLERATED_LOSS if rival_name else SMALLEST_LOSS) * old_loss.mean(), floor
+    ):
         return Verdict("worse", f"clearly worse {figures}", *scores)
     if rival_name and rise.mean() > max(TOLERATED_LOSS * old_loss.mean(), floor):
         return Verdict("candidate", f"worse, though not clearly, {figures}", *scores)

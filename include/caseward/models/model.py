@@ -123,7 +123,7 @@ class Model:
         return made
 
     def _days_left(self, made: pd.DataFrame, votes: Votes) -> np.ndarray:
-        """`DATES` by prefixes. The newest member's curve is moved to pass through the risk at the deadline."""
+        """`DATES` by prefixes. The newest member's curve is shifted to have the risk at the deadline."""
         history, prefixes, fit = votes.history, votes.prefixes, self.fits[-1]
         curves = np.empty((len(prefixes), len(LEVELS)))
         for rows, encoder in votes.in_parts([fit]):
@@ -136,7 +136,7 @@ class Model:
         return np.where(has_ended, np.nan, days)
 
     def mean_vote(self, votes: Votes) -> pd.DataFrame:
-        """For a model that is not timed: the weighted mean as `value`, before calibration, and for a category the name `predicted`."""
+        """Of a model that is not timed: the weighted mean as `value`, and any name `predicted`."""
         cast = votes.of(self.fits)
         if self.task != "multiclass":
             return pd.DataFrame(

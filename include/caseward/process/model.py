@@ -60,7 +60,7 @@ class ModelSettings(Settings):
     learner: Literal["boosting", "random_forest", "naive_bayes"] = "boosting"
     """The learning algorithm."""
     time_to_event: bool = True
-    """Learn `duration` and `remaining_time` as a distribution, from open cases too. Not with `naive_bayes`."""
+    """Learn `duration` and `remaining_time` as a distribution, from open cases too. `naive_bayes` cannot."""
     trees: int | None = Field(None, ge=1, le=5000)
     """The number of trees. Without it: from 30 for a small training set to 90 for a large one."""
     leaves: int | None = Field(None, ge=2, le=4096)

@@ -1,22 +1,20 @@
 """The alert that ends a retraining."""
 
 from caseward.alerts.alert import Alert
+from caseward.models.metrics import HEADLINE
 from caseward.models.registry import Version
+from caseward.models.wording import SCORE_NAMES, against_baseline
 from caseward.process import Process
-
-SHOWN = {"f1": "F1", "auc": "AUC", "mae": "mean error in days", "accuracy": "accuracy"}
+from caseward.targets import indicator_for
 
 
 def announcement(process: Process, version: Version, obstacle: str | None) -> Alert:
-    scores = [
-        f"{label} {version.scores[name]:.2f}" for name, label in SHOWN.items() if name in version.scores
-    ]
     details = [
         f"Why it was trained: {version.reason}.",
         f"It learned from {version.cases:,} cases that began from {version.oldest_case_at:%Y-%m-%d} to "
         f"{version.newest_case_at:%Y-%m-%d}, by the {version.strategy} strategy.",
         f"The gate: {version.verdict_reason}.",
-        *([f"On the latest cohort: {', '.join(scores)}."] if scores else []),
+        *_scores(process, version),
         *version.warnings,
     ]
     name = f"version {version.version}"
@@ -43,3 +41,12 @@ def announcement(process: Process, version: Version, obstacle: str | None) -> Al
         f"{name} is live",
         details,
     )
+
+
+def _scores(process: Process, version: Version) -> list[str]:
+    task, scores = indicator_for(process).task, version.scores
+    if HEADLINE[task] not in scores:
+        return []
+    auc = f"AUC {scores['auc']:.2f} and " if "auc" in scores else ""
+    headline = f"{SCORE_NAMES[task]} {scores[HEADLINE[task]]:.2f}{against_baseline(task, scores)}"
+    return [f"On the latest cohort: {auc}{headline}."]

@@ -13,7 +13,7 @@ from caseward.models.registry import FITS, Version
 from caseward.models.selection import Selection
 from caseward.models.serving import trained_with, unlisted_columns
 from caseward.process import Process
-from caseward.retraining.simpler_model import smaller
+from caseward.retraining.simpler_model import on_trial, smaller
 
 
 def rival_of(
@@ -30,7 +30,7 @@ def rival_of(
     """
     if live is None or model is None or unlisted_columns(process, model):
         history = load_history(tx, process, selection.trial, as_of)
-        fit = fit_cases(smaller(process), history, indexes_of(history, selection.trial), is_age)
+        fit = fit_cases(on_trial(smaller(process)), history, indexes_of(history, selection.trial), is_age)
         return Model((Member(fit),), uncalibrated(process.model)), None
     if selection.is_unseen or live.strategy == registry.FALLBACK:
         return model, "the live model"
@@ -46,7 +46,7 @@ def rival_of(
         update={key: getattr(trained_with(process, live), key) for key in ("features", "model")}
     )
     try:
-        fit = fit_cases(then, history, indexes_of(history, rest))
+        fit = fit_cases(on_trial(then), history, indexes_of(history, rest))
     except NothingToLearn:
         return None, name
     is_alike = model.is_timed == then.learns_time_to_event

@@ -27,6 +27,14 @@ def smaller(process: Process) -> Process:
     return process.model_copy(update={"model": process.model.model_copy(update=SMALL)})
 
 
+def on_trial(process: Process) -> Process:
+    """A time-to-event fit that is only compared gets half the rows. Its cases, not its rows, decide."""
+    if not process.learns_time_to_event:
+        return process
+    rows = {"prefixes_per_case": -(-process.model.prefixes_per_case // 2)}
+    return process.model_copy(update={"model": process.model.model_copy(update=rows)})
+
+
 def train_simpler_model(
     tx: Transaction,
     process: Process,

@@ -35,7 +35,7 @@ from caseward.monitoring.accuracy.keeping import trial_of
 from caseward.process import Process
 from caseward.retraining.announcement import announcement
 from caseward.retraining.rival import rival_of
-from caseward.retraining.simpler_model import train_simpler_model
+from caseward.retraining.simpler_model import on_trial, train_simpler_model
 
 Work = Callable[[Transaction, Process, Retraining], str | None]
 """Returns a result to end the retraining with, or None to go on."""
@@ -84,7 +84,7 @@ def train(tx: Transaction, process: Process, retraining: Retraining) -> str | No
     """Fits the challenger without the latest cohort, on which it will be judged."""
     try:
         retraining.trial_fit = _fit_and_store(
-            tx, process, Selection(**retraining.selection).trial, retraining.as_of
+            tx, on_trial(process), Selection(**retraining.selection).trial, retraining.as_of
         )
     except NothingToLearn as error:
         key, title = f"nothing to learn {process.labelling}", "no model can be trained"

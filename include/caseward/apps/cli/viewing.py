@@ -8,7 +8,7 @@ import typer
 
 from caseward.apps.cli.common import process_named, reading, target_named
 from caseward.apps.cli.options import JsonOption, LimitOption, ProcessArgument, TargetOption
-from caseward.apps.cli.output import only, print_facts, print_json, print_table, show
+from caseward.apps.cli.output import only, print_facts, print_json, print_table, show, shown
 
 ON_SCREEN = 30
 
@@ -41,7 +41,10 @@ def status(
 
 def _print_status(facts: dict[str, Any]) -> None:
     verdicts, forecast = facts.pop("verdicts"), facts.pop("forecast")
+    reviewed = facts.pop("review")
     print_facts(facts)
+    if reviewed:
+        print("", *map(shown, reviewed["words"]), sep="\n")
     for table in (only(verdicts, "trigger", "state", "summary"), forecast):
         if table:
             print()
@@ -62,7 +65,8 @@ def cases(
     undecided = [row for row in rows if not row["certain"]]
     interval = ("low", "high") if any(row["low"] is not None for row in undecided) else ("predicted",)
     listed = undecided[: limit or ON_SCREEN]
-    print_table(only(listed, "case", "prediction", *interval, "last_activity", "model", "reasons"))
+    dates = [name for name in ("deadline", "expected_at") if any(row[name] for row in listed)]
+    print_table(only(listed, "case", "prediction", *interval, *dates, "last_activity", "model", "reasons"))
     return print(
         f"{len(rows):,} open cases, of which {len(rows) - len(undecided):,} have a certain outcome "
         "and are listed only with --json."

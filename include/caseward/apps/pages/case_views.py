@@ -19,7 +19,7 @@ from caseward.targets import indicator_for
 TREND, MOST_ROWS = 14, 500
 CSV_COLUMNS = (
     *("case", "prediction", "predicted", "low", "high", "certain", "reasons"),
-    *("last_activity", "last_event_at", "started_at"),
+    *("last_activity", "last_event_at", "started_at", "deadline", "earliest_at", "expected_at", "latest_at"),
 )
 # PostgreSQL's text cannot hold a NUL.
 Text = Annotated[str, Query(pattern=r"^[^\x00]*$")]

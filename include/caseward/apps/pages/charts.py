@@ -31,6 +31,7 @@ def accuracy(series: Sequence[Row], deployments: Iterable[Row], changes: Iterabl
     traces = [
         *_band(measured, "day"),
         _line(measured, "day", "measured", name="Measured", line={"color": "--accent", "width": 2.5}),
+        _line(measured, "day", "baseline", name="Baseline", line={"color": "--warning", "width": 1}),
         _line(estimated, "day", "estimated", name="Estimated", line={"color": "--muted", "dash": "dot"}),
     ]
     versions = {row["as_of"].date(): row["version"] for row in reversed(list(deployments))}

@@ -6,7 +6,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from caseward.apps.pages import icon
 from caseward.apps.pages.assets import address_of
-from caseward.models.metrics import LOWER_IS_BETTER
+from caseward.models.metrics import BASELINES, LOWER_IS_BETTER
+from caseward.models.wording import against_baseline, of_versions
 from caseward.process.predict import Period
 
 SCORES = {
@@ -20,6 +21,9 @@ SCORES = {
     "rmse": "Root mean square error, days",
     "skill": "Skill",
     "coverage": "Coverage of the intervals",
+    "baseline": "Baseline",
+    "lift": "Lift over the baseline",
+    "saved": "Share of the baseline's loss saved",
 }
 UNITS = (("day", 86_400, 2), ("hour", 3_600, 2), ("minute", 60, 1))
 """Each with its seconds, and the fewest of it that are worth saying."""
@@ -76,6 +80,9 @@ TEMPLATES.filters |= {each.__name__: each for each in (count, percent, day, peri
 TEMPLATES.globals |= {
     "address_of": address_of,
     "icon": icon,
+    "against_baseline": against_baseline,
+    "of_versions": of_versions,
+    "BASELINES": BASELINES,
     "SCORES": SCORES,
     "LOWER_IS_BETTER": LOWER_IS_BETTER,
 }

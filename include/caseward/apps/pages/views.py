@@ -20,6 +20,7 @@ from caseward.models.metrics import HEADLINE
 from caseward.models.registry import DEPLOYMENTS
 from caseward.models.retrainings import RETRAININGS
 from caseward.monitoring.accuracy import EVERYONE
+from caseward.monitoring.accuracy.review import review
 from caseward.monitoring.accuracy.store import accuracy_series
 from caseward.monitoring.store import CHECKS, list_incidents
 from caseward.scenarios.responses.store import scenario_of
@@ -77,7 +78,9 @@ def models(visit: Reader, version: int | None = None) -> Response:
             live=live,
             before=live and registry.version_live_before(tx, live.version),
             deployments=tx.find(DEPLOYMENTS, PAGE),
-            metric=HEADLINE[indicator_for(visit.process).task],
+            task=(task := indicator_for(visit.process).task),
+            metric=HEADLINE[task],
+            review=review(tx, visit.process),
             check=tx.first(CHECKS),
         )
 

@@ -53,48 +53,46 @@ def workload_of(history: History, ways: Iterable[Queueing], first_day: int | Non
 def compute_load(history: History, prefixes: Prefixes, features: list[Feature]) -> list[np.ndarray]:
     if not len(prefixes):
         return [np.empty(0)] * len(features)
-    ways = dict.fromkeys([ALL_CASES, *((each.column, each.position) for each in features)])
-    queues = {each: _queues(history, each)[prefixes.rows] for each in ways}
+    ways = list(dict.fromkeys([ALL_CASES, *((each.column, each.position) for each in features)]))
+    queues = np.array([_queues(history, each)[prefixes.rows] for each in ways])
     # A day that has not fully arrived would look like a slow one.
     days = (np.minimum(prefixes.at, history.now - history.feed.lateness) // DAY).astype(int) - 1
     span = range(days.min() - 2 * WINDOW, days.max() + 1)
     if history.workload:
-        counts = history.workload(np.unique(list(queues.values())).tolist(), span)
+        counts = history.workload(np.unique(queues).tolist(), span)
     else:
-        counts = _own_counts(history, tuple(ways))
-    levels = {each: _Levels(counts, queues[each], days, span) for each in ways}
-    return [levels[each.column, each.position].feature(each.value, levels[ALL_CASES]) for each in features]
+        counts = _own_counts(history, ways)
+    levels = _Levels(counts, queues, days, span)
+    return [levels.feature(each.value, ways.index((each.column, each.position))) for each in features]
 
 
 class _Levels:
-    """Moving averages of the counts, looked up for each prefix's queue and day."""
+    """Moving sums of the counts. `queues` is ways by prefixes, and the first way is that of all cases."""
 
     def __init__(self, counts: pd.DataFrame, queues: np.ndarray, days: np.ndarray, span: range) -> None:
         numbers, places = np.unique(queues, return_inverse=True)
-        self._asked = places, days - span.start
+        self._asked = places.reshape(queues.shape), days - span.start
         queue, day = counts["queue"].to_numpy(), counts["day"].to_numpy() - span.start
         rows = np.flatnonzero(np.isin(queue, numbers) & (day >= 0) & (day < len(span)))
         table = np.zeros((len(COUNTS), len(numbers), len(span)))
-        table[:, np.searchsorted(numbers, queue[rows]), day[rows]] = [
-            counts[n].to_numpy()[rows] for n in COUNTS
-        ]
+        table[:, np.searchsorted(numbers, queue[rows]), day[rows]] = counts[COUNTS].to_numpy(float)[rows].T
         self._daily = dict(zip(COUNTS, table, strict=True))
         self._daily["waiting"] = np.maximum(_faded(table[0] - table[1], FADING_DAYS), 0)
         self._sums: dict[tuple[str, int], np.ndarray] = {}
 
-    def feature(self, name: str, everyone: "_Levels") -> np.ndarray:
+    def feature(self, name: str, way: int) -> np.ndarray:
         if name == "waiting":
-            return self._daily[name][self._asked].round(4)
+            return self._daily[name][self._asked][way].round(4)
         count, days = name.split()[0], int(name.split()[1])
         if count != "pace":
-            return self._rate(count, days).round(6)
+            return self._rate(count, days, way).round(6)
         # Observed over expected, drawn towards 1 where a value is rare.
-        expected = self._sum("waiting", days) * everyone._rate("ended", days)
-        return ((self._sum("ended", days) + PRIOR_ENDS) / (expected + PRIOR_ENDS)).round(6)
+        expected = self._sum("waiting", days)[way] * self._rate("ended", days, 0)
+        return ((self._sum("ended", days)[way] + PRIOR_ENDS) / (expected + PRIOR_ENDS)).round(6)
 
-    def _rate(self, count: str, days: int) -> np.ndarray:
+    def _rate(self, count: str, days: int, way: int) -> np.ndarray:
         """Per waiting case and day."""
-        return (self._sum(count, days) + 0.5) / (self._sum("waiting", days) + 1)
+        return (self._sum(count, days)[way] + 0.5) / (self._sum("waiting", days)[way] + 1)
 
     def _sum(self, count: str, days: int) -> np.ndarray:
         if (count, days) not in self._sums:
@@ -112,6 +110,8 @@ def _faded(daily: np.ndarray, days: int) -> np.ndarray:
 def _queues(history: History, queueing: Queueing) -> np.ndarray:
     """Per row. By values as they were first delivered, which a correction does not change."""
     name, position = queueing
+    if queueing == ALL_CASES:
+        return np.broadcast_to(queue_numbers(name, ()), len(history.events))
     earlier = earlier_values(history, name)
     column = column_of(history, earlier[0][0] if earlier else name)
     codes = column.latest if position == LATEST else column.codes[history.first_row[history.case_of_row]]
@@ -121,7 +121,7 @@ def _queues(history: History, queueing: Queueing) -> np.ndarray:
 _counted: WeakKeyDictionary[History, dict[Queueing, pd.DataFrame]] = WeakKeyDictionary()
 
 
-def _own_counts(history: History, ways: tuple[Queueing, ...]) -> pd.DataFrame:
+def _own_counts(history: History, ways: list[Queueing]) -> pd.DataFrame:
     """For a history that is the whole log."""
     known = _counted.setdefault(history, {})
     known |= {each: workload_of(history, [each]) for each in ways if each not in known}

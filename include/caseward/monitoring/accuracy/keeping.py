@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from caseward.cases.history import Prefixes
 from caseward.cases.store import begun_on
 from caseward.days import LONGEST_WINDOW, WEEK, day_of, first_unripe_day, start_of
 from caseward.db.connection import Transaction
@@ -16,15 +15,15 @@ from caseward.models.histories import load_history
 from caseward.models.metrics import HEADLINE
 from caseward.models.model import Model
 from caseward.models.registry import Deployment, Version
-from caseward.models.scoring import SCORINGS, latest_scoring, read_predictions
+from caseward.models.scoring import latest_scoring, read_predictions
 from caseward.monitoring.accuracy import EVERYONE
+from caseward.monitoring.accuracy.judged import said_of
 from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, Trial, by_day
 from caseward.monitoring.accuracy.store import ACCURACY, COHORTS, TRIALS, CohortSums, Figures, next_cohort_day
-from caseward.monitoring.accuracy.sums import LOOKS_PER_CASE, SHAPE, case_sums, estimate, trial_sums
+from caseward.monitoring.accuracy.sums import SHAPE, case_sums, estimate, trial_sums
 from caseward.monitoring.drift.store import reaches_truncated_cases, training_days
 from caseward.process import Process
 from caseward.targets import indicator_for
-from caseward.targets.along_cases import at_age
 
 
 def trial_of(
@@ -59,7 +58,8 @@ def update_record(tx: Transaction, process: Process, live: Version) -> Record:
     for first in new[::width]:
         _score_cohorts(tx, process, live, range(first, min(first + width, stop)))
     days = range(max(first_day, max(stop, stored) - KEPT_DAYS), max(stop, stored))
-    record = Record(task, days.stop, _read_cohorts(tx, process, days), _trials(tx, deployments, days))
+    cohorts, trials = _read_cohorts(tx, process, days), _trials(tx, deployments, days)
+    record = Record(task, days.stop, cohorts, trials, horizon_days=live.horizon.days)
 
     latest = read_predictions(tx, task, scoring_id=latest_scoring(tx), certain=False)
     today = estimate(task, latest.sort_values("case_id"))
@@ -72,24 +72,13 @@ def update_record(tx: Transaction, process: Process, live: Version) -> Record:
 
 
 def _score_cohorts(tx: Transaction, process: Process, live: Version, days: range) -> None:
-    """By what was said of their cases at about a dozen even steps of the horizon."""
-    horizon, start = live.horizon.total_seconds(), start_of(days.start)
-    scorings = tx.find(
-        SCORINGS, fingerprint=tx.target.fingerprint, as_of=Between(start, start_of(days.stop) + live.horizon)
-    )
-    looks = {each.as_of.timestamp() // max(horizon / LOOKS_PER_CASE, 1): each for each in scorings}.values()
-    times = {each.id: (each.present or each.as_of).timestamp() for each in looks}
-    history = load_history(tx, process, case_ids := begun_on(tx, [days]))
-    made = read_predictions(
-        tx, indicator_for(process).task, scoring_id=list(times), case_id=case_ids, certain=False
-    )
-    made = made.sort_values(["case_id", "scoring_id"])
-    cases, at = history.case_ids.get_indexer(made["case_id"]), made["scoring_id"].map(times).to_numpy(float)
-    ages = at - history.started_at[cases]
-    rows = at_age(history, cases, ages).rows
-    # A prediction that was made before some of its events had arrived says nothing of the model.
-    judged = (history.position[rows] == made["position"].to_numpy()) & (ages >= 0) & (ages < horizon)
-    sums = case_sums(process, history, Prefixes(rows, at)[judged], made[judged])
+    """By what was said of their cases up to the horizon."""
+    when = Between(start_of(days.start), start_of(days.stop) + live.horizon)
+    said = said_of(tx, process, live, begun_on(tx, [days]), when)
+    history, prefixes = said.history, said.prefixes
+    ages = prefixes.at - history.started_at[history.case_of_row[prefixes.rows]]
+    young = ages < live.horizon.total_seconds()
+    sums = case_sums(process, history, prefixes[young], said.made[young])
     for name, per_day in by_day(process, history, sums, days).items():
         for day, each in zip(days, per_day, strict=True):
             if name == EVERYONE or each.any():
@@ -101,7 +90,8 @@ def _read_cohorts(tx: Transaction, process: Process, days: range) -> dict[str, n
     named = tuple(f"{name} = " for name in process.monitoring.subgroups)
     for each in tx.find(COHORTS, fingerprint=tx.target.fingerprint, day=Between(days.start, days.stop)):
         if each.subgroup == EVERYONE or each.subgroup.startswith(named):
-            cohorts[each.subgroup][each.day - days.start] = np.frombuffer(each.sums, "<f8").reshape(SHAPE)
+            sums = np.frombuffer(each.sums, "<f8").reshape(-1, SHAPE[1])
+            cohorts[each.subgroup][each.day - days.start, : len(sums)] = sums
     return dict(sorted(cohorts.items()))
 
 
@@ -112,6 +102,8 @@ def _trials(tx: Transaction, deployments: list[Deployment], days: range) -> list
     sums = {
         each.version: {name: np.array(part) for name, part in (each.trial or {}).items()} for each in found
     }
+    baselines = {each.version: each.scores.get("baseline") for each in found}
     return [
-        Trial(each.version, day_of(each.as_of), sums.get(each.version, {})) for each in reversed(deployments)
+        Trial(each.version, day_of(each.as_of), sums.get(each.version, {}), baselines.get(each.version))
+        for each in reversed(deployments)
     ]

@@ -7,8 +7,9 @@ import numpy as np
 
 from caseward.cases.history import History
 from caseward.days import DAY, LONGEST_WINDOW, window_widths
+from caseward.models.metrics import lift
 from caseward.monitoring.accuracy import EVERYONE
-from caseward.monitoring.accuracy.sums import SHAPE, Figure, named, subgroups
+from caseward.monitoring.accuracy.sums import SHAPE, Figure, interval, named, subgroups
 from caseward.process import Process
 from caseward.targets.protocol import Task
 
@@ -24,6 +25,8 @@ class Trial:
     version: int
     live_from: int
     sums: dict[str, np.ndarray]
+    baseline: float | None = None
+    """The baseline's score on that cohort."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Record:
     trials: list[Trial]
     """One per deployment, the oldest first."""
     estimate_today: float | None = None
+    horizon_days: int = 0
 
     def daily(self, subgroup: str) -> np.recarray:
         return named(self.cohorts[subgroup])
@@ -52,14 +56,34 @@ class Record:
         width = next((each for each in widths if daily.score.cases[-each:].sum() >= SHOWN_FROM), widths[-1])
         if (score := Figure.of(daily.score[-width:])) is None:
             return None
-        (low, high), expected = score.interval(self.task), Figure.of(daily.estimate[-width:])
+        (low, high), expected = interval(self.task, daily.score[-width:]), Figure.of(daily.estimate[-width:])
         return {
             "cases": score.cases,
             "measured": score.value,
             "low": low,
             "high": high,
             "estimated": expected and expected.value,
+            "context": self._context(daily[-width:], score.value, self.next_day if day is None else day + 1),
         }
+
+    def _context(self, daily: np.recarray, score: float, stop: int) -> dict[str, Any]:
+        """The `versions` that served these days' cases and, if known, `baseline`, `lift` and `saved`."""
+        until = [*(each.live_from for each in self.trials[1:]), np.inf]
+        served = [
+            trial
+            for trial, last in zip(self.trials, until, strict=False)
+            if trial.live_from <= stop + self.horizon_days and last >= stop - len(daily)
+        ]
+        context: dict[str, Any] = {"versions": sorted({each.version for each in served})}
+        plain, plain_loss, loss = map(Figure.of, (daily.baseline_score, daily.baseline_loss, daily.loss))
+        baseline = plain.value if plain else served[-1].baseline if served else None
+        if baseline is None or loss is None:
+            return context
+        yes = baseline / (2 - baseline) if self.task == "binary" else 0  # From the F1 of always saying yes.
+        constant = {"binary": yes * (1 - yes), "regression": baseline, "multiclass": 1 - baseline}[self.task]
+        theirs = plain_loss.value if plain_loss else constant
+        saved = 1 - loss.value / theirs if theirs else None
+        return context | {"baseline": baseline, "lift": lift(self.task, score, baseline), "saved": saved}
 
 
 def by_day(process: Process, history: History, sums: np.ndarray, days: range) -> dict[str, np.ndarray]:

@@ -1,11 +1,12 @@
 """The tables of accuracy. Reading them takes no heavy library."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from caseward.db.connection import Row, Transaction
-from caseward.db.tables import Records
+from caseward.db.tables import Between, Records
+from caseward.monitoring.accuracy import EVERYONE
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,15 @@ class Figures:
     low: float | None = None
     high: float | None = None
     estimated: float | None = None
+    context: dict[str, Any] = field(default_factory=dict)
+    """Of the measured figure: its `versions`, `baseline` and `lift`, and the share of the loss `saved`."""
 
 
 @dataclass(frozen=True)
 class VersionTrial:
     version: int
     trial: dict[str, list] | None
+    scores: dict[str, float]
 
 
 TRIALS = Records("versions", VersionTrial, key=("version",))
@@ -50,4 +54,13 @@ def next_cohort_day(tx: Transaction) -> int | None:
 def accuracy_series(tx: Transaction, **where: Any) -> list[Row]:
     """The oldest first."""
     found = tx.find(ACCURACY, fingerprint=tx.target.fingerprint, **where)[::-1]
-    return [{name: value for name, value in vars(each).items() if name != "fingerprint"} for each in found]
+    hidden, context = ("fingerprint", "context"), dict.fromkeys(["baseline", "lift", "saved", "versions"])
+    return [
+        {name: value for name, value in vars(each).items() if name not in hidden} | context | each.context
+        for each in found
+    ]
+
+
+def latest_figures(tx: Transaction, figure: str) -> Figures | None:
+    """Of all cases, the latest that has `measured`, or `estimated`."""
+    return tx.first(ACCURACY, fingerprint=tx.target.fingerprint, subgroup=EVERYONE, **{figure: Between(0)})

@@ -3,6 +3,7 @@
 A case's predictions err together. They are summed first, and the case is the unit of the interval.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,18 +21,26 @@ from caseward.targets.protocol import Task
 
 SUMS = ("cases", "numerator", "denominator", "nn", "nd", "dd")
 """Over cases. The last three are of the products of a case's numerator and denominator."""
-MEASURES = ("loss", "score", "estimate")
+MEASURES = ("loss", "score", "estimate", "baseline_loss", "baseline_score")
 RECORD = np.dtype([(measure, [(name, "<f8") for name in SUMS]) for measure in MEASURES])
 SHAPE = (len(MEASURES), len(SUMS))
 """The same as a plain array, in which form they are added up and stored."""
 MOST_VALUES = 20
 LOOKS_PER_CASE = 12
 Z_95 = 1.96
+Terms = tuple[np.ndarray, np.ndarray]
+"""Per prediction, what it adds to a numerator and to a denominator."""
+
+
+def padded(sums: np.ndarray) -> np.ndarray:
+    """Sums that an earlier release stored lack the last measures."""
+    lacking = len(MEASURES) - sums.shape[-2]
+    return np.pad(sums, [(0, 0)] * (sums.ndim - 2) + [(0, lacking), (0, 0)]) if lacking else sums
 
 
 def named(sums: np.ndarray) -> np.recarray:
     """Arrays of `SHAPE` as a record each, such as a day's: `daily.loss.cases`."""
-    return np.ascontiguousarray(sums, "<f8").reshape(-1).view(RECORD).view(np.recarray)
+    return np.ascontiguousarray(padded(sums), "<f8").reshape(-1).view(RECORD).view(np.recarray)
 
 
 class Figure(NamedTuple):
@@ -50,9 +59,20 @@ class Figure(NamedTuple):
         spread = max(nn - 2 * ratio * nd + ratio**2 * dd, 0) * cases / (cases - 1)
         return cls(ratio, spread**0.5 / denominator, int(cases))
 
-    def interval(self, task: Task) -> tuple[float, float]:
-        high = self.value + Z_95 * self.error
-        return max(self.value - Z_95 * self.error, 0), high if task == "regression" else min(high, 1)
+
+def interval(task: Task, sums: np.ndarray) -> tuple[float, float]:
+    """Of a score that is defined. A share gets Wilson's, which has a width even at 0 and at 1."""
+    value, error, _ = Figure.of(sums) or (0, 0, 0)
+    if task == "regression":
+        return max(value - Z_95 * error, 0), value + Z_95 * error
+    # So many independent trials would say as much. Where no case differs from another, Kish's count stands.
+    trials = sums["denominator"].sum() ** 2 / sums["dd"].sum()
+    if 0 < value < 1 and error > 1e-6:
+        trials = value * (1 - value) / error**2
+    centre = value + Z_95**2 / (2 * trials)
+    margin = Z_95 * np.sqrt(value * (1 - value) / trials + (Z_95 / (2 * trials)) ** 2)
+    low, high = np.clip((centre + np.array([-margin, margin])) / (1 + Z_95**2 / trials), 0, 1).tolist()
+    return min(low, value), max(high, value)
 
 
 def estimate(task: Task, predictions: pd.DataFrame) -> float | None:
@@ -69,16 +89,11 @@ def case_sums(
     task, labels = indicator.task, indicator.labels(history, prefixes)
     counted = pd.notna(labels.value) & ~labels.certain
     truth, made = labels.value[counted], predictions[counted]
-    loss, ones = losses(task, truth, made), np.ones(len(truth))
-    if task == "binary":
-        said = made["predicted"].to_numpy(float)
-        score = 2 * truth * said, truth + said
-    else:
-        score = (loss if task == "regression" else 1 - loss), ones
+    measures = [*_terms(task, truth, made), _estimate_terms(task, made), *_baseline_terms(task, truth, made)]
 
     owners, size = history.case_of_row[prefixes.rows[counted]], len(history.case_ids)
     judged, sums = np.bincount(owners, minlength=size) > 0, []
-    for terms in ((loss, ones), score, _estimate_terms(task, made)):
+    for terms in measures:
         n, d = (np.bincount(owners, term, size) for term in terms)
         sums.append([judged, n, d, n * n, n * d, d * d])
     return np.array(sums, float).transpose(2, 0, 1)
@@ -98,10 +113,10 @@ def trial_sums(process: Process, model: Model, history: History, horizon: float)
     return {name: sums[inside].sum(axis=0) for name, inside in subgroups(process, history).items()}
 
 
-def subgroups(process: Process, history: History) -> dict[str, np.ndarray]:
+def subgroups(process: Process, history: History, others: Iterable[str] = ()) -> dict[str, np.ndarray]:
     """Per name, such as `channel = web`, which cases are in it."""
     groups = {EVERYONE: np.ones(len(history.case_ids), bool)}
-    for name in process.monitoring.subgroups:
+    for name in dict.fromkeys([*process.monitoring.subgroups, *others]):
         column = column_of(history, process.columns.in_frame(name))
         codes, values = column.codes[history.first_row], [*column.values, "(missing)"]
         for code in pd.Series(codes).value_counts().index[:MOST_VALUES]:
@@ -109,7 +124,25 @@ def subgroups(process: Process, history: History) -> dict[str, np.ndarray]:
     return groups
 
 
-def _estimate_terms(task: Task, predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _terms(task: Task, truth: np.ndarray, predictions: pd.DataFrame) -> tuple[Terms, Terms]:
+    """Those of the loss, and those of the score."""
+    loss, ones = losses(task, truth, predictions), np.ones(len(truth))
+    if task == "binary":
+        said = predictions["predicted"].to_numpy(float)
+        return (loss, ones), (2 * truth * said, truth + said)
+    return (loss, ones), (loss if task == "regression" else 1 - loss, ones)
+
+
+def _baseline_terms(task: Task, truth: np.ndarray, predictions: pd.DataFrame) -> list[Terms]:
+    """Of predictions that have a baseline. Always saying yes needs none."""
+    value = np.broadcast_to(predictions.get("baseline", np.nan), len(truth)).astype(float)
+    known = ~np.isnan(value)
+    plain = pd.DataFrame({"value": np.nan_to_num(value), "predicted": True})
+    (loss, _), score = _terms(task, truth, plain)
+    return [(loss * known, known), score if task == "binary" else (loss * known, known)]
+
+
+def _estimate_terms(task: Task, predictions: pd.DataFrame) -> Terms:
     chance = predictions["value"].to_numpy(float)
     if task == "binary":
         said = predictions["predicted"].to_numpy(float)

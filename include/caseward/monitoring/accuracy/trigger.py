@@ -5,14 +5,13 @@ from statistics import NormalDist
 from typing import Any
 
 from caseward.days import WEEK, day_of, start_of, written
-from caseward.models.gate import LOSS_NAMES
+from caseward.models.wording import LOSS_NAMES, SCORE_NAMES, against_baseline, of_versions
 from caseward.monitoring.accuracy.falls import Fall, falls, first_bad_day
 from caseward.monitoring.accuracy.record import Record
 from caseward.monitoring.situation import MOST_UPDATES, Situation
 from caseward.monitoring.verdict import Finding, Verdict
 from caseward.process.monitoring import Accuracy
 
-SCORE_NAMES = {"binary": "F1", "regression": "mean error in days", "multiclass": "accuracy"}
 MOST_SHOWN = 5
 
 
@@ -73,6 +72,8 @@ def _standing(record: Record, figures: dict[str, Any] | None) -> str:
         parts.append(
             f"{name} {figures['measured']:.2f} ({figures['low']:.2f} to {figures['high']:.2f}{expected}) "
             f"on {figures['cases']:,} cases that began up to {written(record.next_day - 1)}"
+            + (f" under {of_versions(versions)}" if (versions := figures["context"]["versions"]) else "")
+            + against_baseline(record.task, figures["context"])
         )
     if record.estimate_today is not None:
         parts.append(f"today's {name} is estimated at {record.estimate_today:.2f}")
