@@ -67,7 +67,7 @@ if __name__ == "__main__":
     columns = features.columns
     # As many trees as Caseward grows on this window.
     models = [
-        HistGradientBoostingClassifier(max_iter=50, early_stopping=False, max_features=0.3, random_state=seed)
+        HistGradientBoostingClassifier(max_iter=83, early_stopping=False, max_features=0.3, random_state=seed)
         for seed in range(options.members)
     ]
     for model in models:

@@ -5,6 +5,7 @@ the time until which they held. The states are counted per case.
 """
 
 from collections.abc import Collection
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,8 @@ FEWEST_RUNS, FEWEST_CASES = 3, 20
 def earlier_values(history: History, column: str) -> list[tuple[str, np.ndarray]]:
     """The oldest first: the frame's name for each earlier state, and per row until when it held."""
     names = (_names(column, state) for state in range(MOST_STATES))
-    return [(values, history.events[until].to_numpy()) for values, until in names if until in history.events]
+    present = takewhile(lambda pair: pair[1] in history.events, names)
+    return [(values, history.events[until].to_numpy()) for values, until in present]
 
 
 def with_earlier_values(

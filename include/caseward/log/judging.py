@@ -44,15 +44,17 @@ class Judge:
         """The columns that the expectations may look at."""
         self._header: dict[str, None] = {}
         self._days = np.empty(0)
+        self._last: tuple[RawRows, pd.DataFrame] | None = None
         self._spool, self._chunks = SpooledTemporaryFile(IN_MEMORY_BYTES), 0  # noqa: SIM115
 
     def add(self, rows: RawRows, events: pd.DataFrame) -> None:
         """The good rows, and the event that each became."""
         self._header |= dict.fromkeys(by_frame_name(rows.table, self._columns))
         self._days = np.union1d(self._days, pd.unique(np.floor(days_of(events["time"]))))
-        kept = [name for name in events if name in {"case", "time", *self.wanted}]
-        pickle.dump((rows, events[kept].set_axis(rows.lines)), self._spool, pickle.HIGHEST_PROTOCOL)
-        self._chunks += 1
+        for earlier in self._latest():
+            pickle.dump(earlier, self._spool, pickle.HIGHEST_PROTOCOL)
+            self._chunks += 1
+        self._last = rows, events
 
     def verdict(self, known: Sequence[Era] = (), now: datetime | None = None) -> Verdict:
         """`known` is where earlier deliveries lie, and `now` the time of the run, if this is one."""
@@ -77,7 +79,15 @@ class Judge:
 
     def _spooled(self) -> Iterator[tuple[RawRows, pd.DataFrame]]:
         self._spool.seek(0)
-        return (pickle.load(self._spool) for _ in range(self._chunks))
+        yield from (pickle.load(self._spool) for _ in range(self._chunks))
+        yield from self._latest()
+
+    def _latest(self) -> Iterator[tuple[RawRows, pd.DataFrame]]:
+        """The last chunk stays in memory, so that a delivery of one is never spooled."""
+        if self._last:
+            rows, events = self._last
+            kept = [name for name in events if name in {"case", "time", *self.wanted}]
+            yield rows, events[kept].set_axis(rows.lines)
 
     def _events(self) -> pd.DataFrame:
         frames = [events for _, events in self._spooled()]

@@ -17,7 +17,7 @@ from caseward.cases.history import History
 from caseward.days import DAY
 from caseward.errors import UserError
 from caseward.models.features.bucketings import BUCKETINGS, Buckets
-from caseward.models.features.encoder import Encoder
+from caseward.models.features.encoder import FEW_ROWS, Encoder
 from caseward.models.features.feature import Feature
 from caseward.models.features.functions import faults_on
 from caseward.models.learners import LEARNERS, STORED, estimator
@@ -92,10 +92,16 @@ class Fit:
 
     def curves(self, encoder: Encoder) -> np.ndarray:
         """Prefixes by `LEVELS`: the days within which each case ends."""
-        matrix, going = encoder.matrix(self.features, self.used), []
-        for horizon in self.horizons:
-            matrix[:, -len(AHEAD) :] = self._ahead(encoder, horizon)
-            going.append(log_odds(self._answers(matrix)))
+        assert self.baseline
+        matrix, going = self._matrix(encoder), []
+        together = len(self.horizons) if len(matrix) <= FEW_ROWS else 1
+        for horizons in np.reshape(self.horizons, (-1, together)):
+            rows = np.tile(np.arange(len(matrix)), together)
+            asked, prefixes = matrix[rows], encoder.prefixes[rows]
+            asked[:, -len(AHEAD) :] = ahead_of(
+                encoder.process, encoder.history, prefixes, self.baseline, np.repeat(horizons, len(matrix))
+            )
+            going.append(log_odds(self._answers(asked)).reshape(together, -1).T)
         return quantiles(np.array(self.horizons) / DAY, np.hstack(going))
 
     def by_age(self, encoder: Encoder) -> np.ndarray:
@@ -116,9 +122,13 @@ class Fit:
             total[rows] += contributions
 
     def _matrix(self, encoder: Encoder) -> np.ndarray:
+        if self in encoder.matrices:
+            return encoder.matrices[self]
         matrix = encoder.matrix(self.features, self.used)
         if self.baseline:
             matrix[:, -len(AHEAD) :] = self._ahead(encoder)
+        if len(matrix) <= FEW_ROWS:
+            encoder.matrices[self] = matrix
         return matrix
 
     def _ahead(self, encoder: Encoder, horizon: float | None = None) -> np.ndarray:

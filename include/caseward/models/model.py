@@ -92,7 +92,9 @@ class Model:
         found = iter(top_reasons(dict(zip(self.fits, self.shares, strict=True)), votes, names))
         explained = self._dated(with_certain(self.task, answers, labels), process, history, prefixes)
         if self.is_timed and self.task == "binary":
-            days = self._days_left(explained, Votes(process, history, prefixes))
+            days = self._days_left(
+                explained, Votes(process, history, prefixes) if labels.certain.any() else votes
+            )
             explained = explained.assign(**_as_dates(prefixes, days))
         explained["reasons"] = [[] if certain else next(found) for certain in labels.certain.tolist()]
         return explained

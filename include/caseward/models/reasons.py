@@ -1,6 +1,7 @@
 """Why a prediction is as high as it is, in the user's own column names."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,9 @@ def top_reasons(shares: dict[Fit, float], votes: Votes, names: np.ndarray | None
     """Per prefix, what most raises the probability of yes, the number, or its name in `names`."""
     columns = {column: name for fit in shares for column, name in fit.columns.items()}
     reasons: list[list[str]] = [[] for _ in range(len(votes.prefixes))]
-    topics = list(dict.fromkeys(_topic(fit.features[index]) for fit in shares for index in fit.used))
+    topics, weights = _topics_of(tuple(shares.items()))
     for rows, encoder in votes.in_parts(shares):
-        matrix = _contributions(shares, topics, encoder, None if names is None else names[rows])
+        matrix = _contributions(weights, len(topics), encoder, None if names is None else names[rows])
         matrix[:, [topic.column not in encoder.allowed for topic in topics]] = 0
         order = np.argsort(-matrix, axis=1, kind="stable")[:, :MOST_REASONS]
         strength = np.take_along_axis(matrix, order, axis=1)
@@ -54,17 +55,25 @@ def _topic(feature: Feature) -> Feature:
     return Feature("is", feature.column, "", feature.position) if reads_value else feature
 
 
-def _contributions(
-    shares: dict[Fit, float], topics: list[Feature], encoder: Encoder, names: np.ndarray | None
-) -> np.ndarray:
-    index_of = {topic: index for index, topic in enumerate(topics)}
-    total = np.zeros((len(encoder.prefixes), len(topics)), np.float32)
-    for fit, share in shares.items():
-        output = np.zeros(len(total), int) if names is None else pd.Index(fit.names).get_indexer(names)
+@lru_cache(maxsize=16)
+def _topics_of(shares: tuple[tuple[Fit, float], ...]) -> tuple[list[Feature], dict[Fit, sparse.csr_array]]:
+    """Per fit, features by topics: the weight with which each counts."""
+    topics = list(dict.fromkeys(_topic(fit.features[index]) for fit, _ in shares for index in fit.used))
+    index_of, weights = {topic: index for index, topic in enumerate(topics)}, {}
+    for fit, share in shares:
         places = fit.used, [index_of[_topic(fit.features[index])] for index in fit.used]
         shape = len(fit.features), len(topics)
-        weights = sparse.csr_array((np.full(len(fit.used), share, np.float32), places), shape)
-        fit.add_contributions(total, encoder, output, weights)
+        weights[fit] = sparse.csr_array((np.full(len(fit.used), share, np.float32), places), shape)
+    return topics, weights
+
+
+def _contributions(
+    weights: dict[Fit, sparse.csr_array], topics: int, encoder: Encoder, names: np.ndarray | None
+) -> np.ndarray:
+    total = np.zeros((len(encoder.prefixes), topics), np.float32)
+    for fit, own in weights.items():
+        output = np.zeros(len(total), int) if names is None else pd.Index(fit.names).get_indexer(names)
+        fit.add_contributions(total, encoder, output, own)
     return total
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from caseward.cases.history import History, Prefixes
-from caseward.models.features.encoder import Encoder
+from caseward.models.features.encoder import FEW_ROWS, Encoder
 from caseward.models.fit import Fit
 from caseward.process import Process
 
@@ -16,6 +16,7 @@ class Votes:
     def __init__(self, process: Process, history: History, prefixes: Prefixes) -> None:
         self.process, self.history, self.prefixes = process, history, prefixes
         self._cast: dict[Fit, np.ndarray] = {}
+        self._kept = Encoder(process, history, prefixes) if len(prefixes) <= FEW_ROWS else None
 
     def of(self, fits: list[Fit]) -> list[np.ndarray]:
         """Per fit, prefixes by outputs."""
@@ -33,6 +34,6 @@ class Votes:
         features = [fit.features[index] for fit in fits for index in fit.used]
         for first in range(0, len(self.prefixes), ROWS_AT_ONCE):
             rows = slice(first, first + ROWS_AT_ONCE)
-            encoder = Encoder(self.process, self.history, self.prefixes[rows])
+            encoder = self._kept or Encoder(self.process, self.history, self.prefixes[rows])
             encoder.prepare(features)
             yield rows, encoder

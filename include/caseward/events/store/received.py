@@ -100,7 +100,7 @@ class EventsSoFar(Events):
     def _shown(self, case_ids: Sequence[str]) -> list[Row]:
         if self.shown is None:
             return []
-        values = {name: pa.array(column).to_pylist() for name, column in self.shown.events.items()}
+        values = {name: _values(column) for name, column in self.shown.events.items()}
         rows, wanted = [], set(case_ids)
         for number, key in enumerate(self.shown.keys.tolist()):
             attributes = {name: column[number] for name, column in values.items()}
@@ -108,6 +108,10 @@ class EventsSoFar(Events):
             row |= {"stored": False, "arrival": LAST_TO_ARRIVE + number, "key": key, "attributes": attributes}
             rows += [row] if row["case"] in wanted else []
         return rows
+
+
+def _values(column: pd.Series) -> list:
+    return [None if pd.isna(value) else value for value in column.tolist()]
 
 
 def _once_each(rows: list[Row]) -> list[Row]:

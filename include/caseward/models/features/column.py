@@ -16,6 +16,7 @@ from caseward.targets.values import stated_day_first
 
 LIST_SEPARATOR = "[,;|]"
 LARGEST = 1e30  # leaves room for a sum in float32
+FEW_VALUES = 100  # are quicker to look through than to rewrite
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
 
@@ -23,9 +24,9 @@ class Column:
     def __init__(self, history: History, name: str) -> None:
         codes, spellings = history.codes(name)
         # An export writes 3 one day and 3.0 the next.
-        merged, self.values = pd.factorize(
-            spellings.astype("str").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-        )
+        merged, self.values = np.arange(len(spellings)), spellings.astype("str")
+        if len(spellings) > FEW_VALUES or any(".0" in value for value in self.values.tolist()):
+            merged, self.values = pd.factorize(self.values.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True))
         self.codes = np.append(merged, -1).astype(np.int32)[codes]
         self._case_of_row, self._position = history.case_of_row, history.position
         self._dates: dict[tuple, np.ndarray] = {}

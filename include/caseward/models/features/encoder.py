@@ -17,11 +17,16 @@ from caseward.process import Process
 from caseward.targets import indicator_on
 from caseward.targets.along_cases import at_age, latest_row
 
+FEW_ROWS = 200
+"""Up to here, as in a request to the service, each call costs more than its rows, and memory nothing."""
+
 
 class Encoder:
     def __init__(self, process: Process, history: History, prefixes: Prefixes) -> None:
         self.process, self.history, self.prefixes = process, history, prefixes
         self._computed: dict[Feature, np.ndarray] = {}
+        self.matrices: dict[object, np.ndarray] = {}
+        """Where a fit keeps its matrix of few rows."""
 
     def matrix(self, features: Sequence[Feature], only: Iterable[int] | None = None) -> np.ndarray:
         """A row per prefix and a column per feature. Columns not in `only` are left at zero."""

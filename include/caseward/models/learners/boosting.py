@@ -20,7 +20,7 @@ class Corrections(Trees):
         return expit(self._booster.predict(matrix, raw_score=True, num_threads=1) + matrix[:, -1])[:, None]
 
     def contributions(self, matrix: np.ndarray, output: np.ndarray, topics: sparse.csr_array) -> np.ndarray:
-        return super().contributions(matrix, output, topics) + matrix[:, -1:] * topics[[-1]].toarray()
+        return super().contributions(matrix, output, topics) + matrix[:, -1:] * topics.toarray()[-1]
 
     def gains(self) -> np.ndarray:
         gains = super().gains()

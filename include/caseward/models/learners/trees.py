@@ -8,6 +8,7 @@ import lightgbm
 import numpy as np
 from scipy import sparse
 
+from caseward.models.features.column import rows_between
 from caseward.models.learners.protocol import Learned
 from caseward.process.model import ModelSettings
 
@@ -60,6 +61,11 @@ class Trees(Learned):
         leaves = np.reshape(self._booster.predict(matrix, pred_leaf=True, num_threads=1), (len(matrix), -1))
         rounds = (leaves + first_leaf).reshape(len(matrix), -1, self._booster.num_model_per_iteration())
         reached = rounds[np.arange(len(matrix)), :, output]
+        if len(matrix) == 1:  # One case is common in the service, and SciPy's overhead would be most of it.
+            starts, lengths = paths.indptr[reached[0]], np.diff(paths.indptr)[reached[0]]
+            cells = rows_between(starts, starts + lengths - 1)
+            credits = np.bincount(paths.indices[cells], paths.data[cells], paths.shape[1])
+            return credits[None] @ topics.toarray()
         row_starts = np.arange(len(matrix) + 1, dtype=np.int32) * reached.shape[1]
         shape = (len(matrix), paths.shape[0])
         reaches = sparse.csr_array((np.ones(reached.size, np.float32), reached.ravel(), row_starts), shape)

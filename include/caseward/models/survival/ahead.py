@@ -26,6 +26,6 @@ def ahead_of(
     """Prefixes by `AHEAD`, for a horizon in seconds."""
     started, holidays = history.started_at[history.case_of_row[prefixes.rows]], holidays_of(process)
     began, now, then = (local_days(each, process) for each in (started, prefixes.at, prefixes.at + horizon))
-    working = WORKING_DAYS.elapsed(then, holidays) - WORKING_DAYS.elapsed(now, holidays)
+    [working] = np.diff(WORKING_DAYS.elapsed(np.array([now, then]), holidays), axis=0)
     odds = baseline.log_odds(began, now, then, holidays)
     return np.column_stack(np.broadcast_arrays(horizon / DAY, working, weekday_of(then), at_deadline, odds))

@@ -41,8 +41,9 @@ class Baseline:
         self, began: np.ndarray, now: np.ndarray, then: np.ndarray, holidays: np.ndarray
     ) -> np.ndarray:
         """That a case which is going `now` still is `then`. All are local days."""
-        start, first, second = (self.rhythm.elapsed(each, holidays) for each in (began, now, then))
-        going = np.exp(self._hazard(first - start) - self._hazard(second - start))
+        elapsed = self.rhythm.elapsed(np.array([began, now, then]), holidays)
+        first, second = self._hazard(elapsed[1:] - elapsed[0])
+        going = np.exp(first - second)
         return logit(np.clip(going, SUREST, 1 - SUREST))
 
     def _hazard(self, ages: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Time as a process feels it: weekends, nights and holidays count for less."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -36,9 +36,14 @@ class Rhythm:
         weeks, weekday = np.divmod(day + FIRST_WEEKDAY, WEEK)
         lost = np.append(0, np.cumsum(weights[weekday_of(holidays)] - weights.min()))
         before, through = (lost[np.searchsorted(holidays, each)] for each in (day, day + 1))
-        begun = np.interp(local - day, np.linspace(0, 1, len(self.hours) + 1), np.cumsum([0, *self.hours]))
+        begun = np.interp(local - day, *self._day)
         whole = weeks * weights.sum() + (np.cumsum(weights) - weights)[weekday] - before
         return whole + begun * (weights[weekday] - (through - before))
+
+    @cached_property
+    def _day(self) -> tuple[np.ndarray, np.ndarray]:
+        """The share of a day that has passed at each hour: by the clock, and as it is felt."""
+        return np.linspace(0, 1, len(self.hours) + 1), np.cumsum([0, *self.hours])
 
 
 WORKING_DAYS = Rhythm([1, 1, 1, 1, 1, 0, 0], [1])

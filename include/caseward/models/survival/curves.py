@@ -15,9 +15,8 @@ def quantiles(horizons: np.ndarray, going: np.ndarray) -> np.ndarray:
     ended, logs = np.sort(-going, axis=1), np.log(horizons)
     # Before the first horizon, the odds of having ended grow in step with the time.
     early = np.minimum(LEVELS - ended[:, :1], 0)
-    return np.exp(
-        np.column_stack([_along(np.full(len(ended), each), ended, logs) for each in LEVELS]) + early
-    )
+    found = _along(np.tile(LEVELS, len(ended)), np.repeat(ended, len(LEVELS), axis=0), logs)
+    return np.exp(found.reshape(early.shape) + early)
 
 
 def days_at(curves: np.ndarray, levels: np.ndarray | float) -> np.ndarray:

@@ -53,6 +53,8 @@ def _with_served(made: pd.DataFrame, served: pd.DataFrame, step: float) -> pd.Da
     """The service's predictions fill the steps at which no run looked at the case."""
     if served.empty:
         return made
-    both = pd.concat([made, served.assign(at=seconds(served["present"]))], ignore_index=True)
+    at = seconds(served["present"])
+    # Those of one step are ranked together, as those of one run are. No run has a negative id.
+    both = pd.concat([made, served.assign(at=at, scoring_id=-(at // step))], ignore_index=True)
     is_repeated = both.assign(step=both["at"] // step).duplicated(["case_id", "step"])
     return both[~is_repeated | (both.index < len(made))].sort_values(["case_id", "at"])
