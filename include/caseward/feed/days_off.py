@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from caseward.days import WEEK
+from caseward.models.survival.calendar import holidays_of
 from caseward.process import Process
 
 YEAR = 365
@@ -18,9 +19,8 @@ FELT = 0.1
 
 
 def holidays(process: Process) -> set[int]:
-    calendars = (each.predict.duration.calendar for each in process.targets.values() if each.predict.duration)
-    dates = [*process.monitoring.days_off, *(day for each in calendars if each for day in each.holidays)]
-    return {(each - date(1970, 1, 1)).days for each in dates}
+    listed = {(each - date(1970, 1, 1)).days for each in process.monitoring.days_off}
+    return listed.union(*(holidays_of(each).tolist() for each in process.each_target()))
 
 
 def stood_still(events: pd.Series) -> set[int]:
