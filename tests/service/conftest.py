@@ -14,6 +14,7 @@ from tests.tickets import simulate
 
 TOKEN = "a secret"
 TARGETS = {"late": {"predict": {"duration": {"over": "5d"}}}, "eta": {"predict": {"remaining_time": {}}}}
+TARGETS["plain"] = TARGETS["late"] | {"model": {"time_to_event": False}}
 SETTINGS = {
     "predict": ...,
     "targets": TARGETS,
@@ -67,7 +68,7 @@ def trained_database(cluster, migrated, tmp_path_factory):
 
 @pytest.fixture
 def live(cluster, trained_database, tmp_path):
-    """A desk with a live model for each of two targets."""
+    """A desk with a live model for each of three targets."""
     with copy_of(cluster, trained_database) as url:
         desk = Desk(tmp_path / "live", url).configure(**SETTINGS)
         with desk.store:

@@ -18,6 +18,7 @@ from caseward.models.features import model_attributes
 from caseward.models.histories import in_pages, indexes_of
 from caseward.models.model import Model
 from caseward.models.registry import Version
+from caseward.models.scoring import as_last_run
 from caseward.models.serving import load_model
 from caseward.process import Process
 from caseward.process.alerts import Alerts
@@ -37,7 +38,7 @@ class Predictor:
     @classmethod
     def _live_in(cls, tx: Transaction, process: Process) -> "Predictor | None":
         live = registry.live_version(tx)
-        return cls(process, live, load_model(tx, live)) if live else None
+        return cls(process, live, as_last_run(tx, live, load_model(tx, live))) if live else None
 
     @property
     def version(self) -> int:

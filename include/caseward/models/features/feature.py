@@ -6,14 +6,29 @@ FIRST = 0
 LATEST = -1
 
 Kind = Literal[
-    "clock", "indicator", "is", "has", "number", "date", "count", "sum", "mean", "min", "max", "function"
+    "clock",
+    "indicator",
+    "is",
+    "has",
+    "number",
+    "date",
+    "count",
+    "sum",
+    "mean",
+    "min",
+    "max",
+    "since",
+    "lately",
+    "load",
+    "ahead",
+    "function",
 ]
 
 
 class Feature(NamedTuple):
     kind: Kind
     column: str = ""
-    """The event frame's column; empty for `clock` and `indicator`."""
+    """The event frame's column; empty for a feature that reads none."""
     value: str = ""
     """The value that `is`, `has` and `count` look for, a `date`'s spelling, or else the feature's name."""
     position: int = LATEST
