@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from caseward.days import figure
 from caseward.models.features.column import column_of
 from caseward.models.features.encoder import Encoder
 from caseward.models.features.feature import FIRST, LATEST, Feature
@@ -76,6 +77,9 @@ def _wording(topic: Feature, columns: dict[str, str], encoder: Encoder, rows: np
         column = column_of(encoder.history, topic.column)
         used, codes = np.unique(encoder.codes_at(column, topic.position)[rows], return_inverse=True)
         values = np.append(column.values.to_numpy(object), "empty")[used]
+        # A whole number may be a code, and stays as it is written.
+        numbers = column.numbers[used]
+        values[numbers % 1 > 0] = [figure(number) for number in numbers[numbers % 1 > 0]]
         verb = {LATEST: "is", FIRST: "began as"}.get(topic.position, f"at event {topic.position + 1} was")
         return np.array([f"{name} {verb} {value[:LONGEST_VALUE]}" for value in values], object)[codes]
     numbers, codes = np.unique(encoder.matrix([topic])[rows, 0], return_inverse=True)
@@ -106,10 +110,7 @@ def _phrase(topic: Feature, name: str) -> Callable[[float], str]:
     if topic.kind == "count":
         return lambda n: f"{name} was {value} {_times(n)}" if n else f"{name} was never {value}"
     subject = value.replace("_", " ") if topic.kind == "indicator" else f"{STATISTICS[topic.kind]} {name}"
-    decimals = 2 if topic.kind == "indicator" else 9
-    return lambda number: (
-        f"{subject} is {'empty' if np.isnan(number) else format(round(number, decimals), '.6g')}"
-    )
+    return lambda number: f"{subject} is {'empty' if np.isnan(number) else figure(number)}"
 
 
 def _times(count: float) -> str:
