@@ -106,7 +106,7 @@ def _first_day_to_profile(tx: Transaction, process: Process, changed: np.ndarray
     feed, days = tx.state.feed, [int(time // DAY) for time in changed[-MOST_CASES:][:1]]
     settings = f"{process.fingerprint('renamed')} {profiled_columns(process)} {awaited_values(process)}"
     if ways := _queueings(process):
-        settings += f" {ways} {process.live_completion.activities}"
+        settings += f" {ways} {process.live_completion.endings}"
     if feed.profiled_by != settings and tx.target.cases:
         days.append(day_of(start_of_latest(tx, MOST_CASES, tx.clock)))
         days += [first - REFERENCE_DAYS - LAG for first, _ in feed.untrained]

@@ -54,7 +54,7 @@ def last_time(history: History) -> np.ndarray:
 
 def seen_after(until: tuple[str, ...], complete: Complete | None) -> float:
     """The seconds that an end takes to show. Where no activity marks it, only a long silence does."""
-    if until or complete is None or complete.activities or complete.idle is None:
+    if until or complete is None or complete.endings or complete.idle is None:
         return 0
     return complete.idle.total_seconds()
 
