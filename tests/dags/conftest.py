@@ -18,6 +18,7 @@ SHOPS = {
     "asked": {"action": "retrain", "mode": "ask"},
     "automatic": {"action": "fallback", "mode": "auto"},
     "notified": {"action": "fallback", "mode": "notify"},
+    "handed_over": {"action": "start_dag", "dag": "caseward_incidents_respond", "mode": "auto"},
     "approved": REACTIVATE,
     "rejected": REACTIVATE,
     "unanswered": REACTIVATE | {"timeout": "1s"},

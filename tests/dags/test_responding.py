@@ -12,7 +12,7 @@ from caseward.events.sources import ingest
 from caseward.models import registry
 from caseward.process import load_process
 from caseward.scenarios.responses.store import find_responses
-from tests.builders import day
+from tests.builders import day, long_test
 from tests.shop import BEGINS, FOUND, TRAINED, shop_log
 
 pytestmark = pytest.mark.slow
@@ -108,3 +108,14 @@ def test_only_an_approval_in_time_reactivates_a_version(site):
     assert approved.outcome() == ("serving", "admin", 1) and "Approved by admin" in approved.messages[0]
     assert rejected.outcome() == ("rejected", "admin", 2) and "rejected by admin" in rejected.messages[0]
     assert unanswered.outcome() == ("expired", None, 2) and "nobody answered" in unanswered.messages[0]
+
+
+@long_test
+def test_a_response_that_a_command_left_waiting_starts_another_dag(site):
+    other = "caseward_incidents_respond"
+    site.client.wait_for_dag(other)
+    shop = Shop(site, "handed_over", found=True)
+    shop.ended("respond")
+    [started] = site.client.runs(other)
+    assert (started["conf"]["process"], started["conf"]["scenario"]) == ("handed_over", "competitor_campaign")
+    assert shop.outcome() == ("done", "caseward", 1)

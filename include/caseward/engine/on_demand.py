@@ -6,6 +6,7 @@ What a run learns from all cases together, the queues' counts and the recalibrat
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 
 import pandas as pd
 
@@ -30,7 +31,7 @@ class Scorer:
 
     def __init__(self, process: Process) -> None:
         self.process = process
-        self._targets, self._attributes = process.each_target(), model_attributes(process)
+        self._targets = process.each_target()
         self._loaded: dict[str, tuple[Deployment, tuple[Version, Model] | None]] = {}
 
     def score(
@@ -59,6 +60,11 @@ class Scorer:
                     for values in zip(*columns.values(), strict=True)
                 ]
         return rows
+
+    @cached_property
+    def _attributes(self) -> set[str]:
+        """Not before a request: it may import the team's code, whose fault must stop no other process."""
+        return model_attributes(self.process)
 
     def _live(self, tx: Transaction, target: Process) -> tuple[int | None, Model | None]:
         latest = tx.first(DEPLOYMENTS, fingerprint=tx.target.fingerprint)

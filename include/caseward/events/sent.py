@@ -32,12 +32,14 @@ class BadEvents(UserError):
 
 def read_sent(tx: Transaction, process: Process, events: Sequence[Mapping[str, Any]], now: datetime) -> Chunk:
     """Refuses them all if one is bad, since the sender is there to hear it. A forgotten case is left out."""
-    text = "\n".join(map(json.dumps, events)).encode()
     try:
+        text = "\n".join(map(json.dumps, events)).encode()
         [rows] = json_lines.read(io.BufferedReader(io.BytesIO(text)), Hints(tuple(process.columns.in_source)))
         chunk = Parser("", process.columns, lambda: [rows], batches.usual_order(tx)).chunk(rows)
     except (Unreadable, UnreadableSource) as error:
         raise BadEvents({None: str(getattr(error, "cause", error))}) from None
+    except RecursionError:
+        raise BadEvents({None: "it is nested too deeply"}) from None
     judge = Judge(process.columns, list(filter(_refuses_rows, process.expectations)))
     judge.add(chunk.good, chunk.events)
     periods = batches.stored_periods(tx)
