@@ -21,7 +21,6 @@ NOT_RUN = {
     r"(git pull && |\(umask 077; )?docker compose": "It needs Docker; test_celery.py runs the services.",
     "airflow celery worker": "tests/deployment/test_celery.py",
     "pip install|uv build": "tests/deployment/test_installing.py",
-    "mkdir -p dags ": "tests/deployment/test_own_model.py",
     "make docs": "tests/docs/test_reference.py",
     "make (install|test|quick|lint)|pytest tests/": "It is what runs these tests.",
     "make lock": "It rewrites the checkout from the package index.",
@@ -96,7 +95,7 @@ INLINE = sorted({each for page in PAGES for each in typed(inline(page)) if not i
 PYTHON = {
     "scenarios.md": "competitor_campaign",
     "change-points.md": r"2024-01-\d\d .* \w+",
-    "python.md": r"(?s)SD\d+ .*ensemble +0\.\d.*tickets.late, version \d.*accuracy 0\.[6-9]",
+    "python.md": r"(?s)SD\d+ .*ensemble +0\.\d.*tickets, version \d.*accuracy 0\.[6-9]",
 }
 
 
