@@ -1,9 +1,10 @@
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from caseward.targets.aggregate import PeriodFigure, absolute_error, aggregate
+from caseward.targets.aggregate import PeriodFigure, absolute_error, aggregate, mean_and_spread
 from tests.builders import day
 
 NAN = np.nan
@@ -43,11 +44,11 @@ def test_durations_are_averaged():
     assert (january.expected, january.low, january.high) == pytest.approx((7, 7 - 1.645, 7 + 1.645))
 
 
-def test_the_interval_covers_nine_in_ten_when_the_model_is_a_little_off():
+def test_the_interval_covers_nine_in_ten_when_the_model_is_off_for_a_whole_period():
     random = np.random.default_rng(0)
     days, unknown = np.repeat(np.arange(400) * 7.0, 100), np.full(40_000, NAN)
     predicted = random.uniform(0.3, 0.7, 40_000)
-    outcomes = random.random(40_000) < predicted + np.repeat(random.normal(0, 0.05, 400), 100)
+    outcomes = random.random(40_000) < predicted + np.repeat(random.normal(0, 0.16, 400), 100)
     forecasts, final = (
         figures(days, unknown, predicted, per="week"),
         figures(days, outcomes, unknown, per="week"),
@@ -60,3 +61,11 @@ def test_the_error_counts_only_forecasts_of_periods_that_are_now_decided():
     forecasts = figures([0, 31, 32, 70], [1, 1, NAN, NAN], [NAN, NAN, 0.4, 0.5])
     final = figures([0, 31, 32, 70], [1, 1, 0, NAN], [NAN, NAN, NAN, 0.9])
     assert [absolute_error(each, final) for each in forecasts] == [None, pytest.approx(0.2), None]
+
+
+def test_the_mean_of_a_skewed_duration_follows_from_its_median_and_interval():
+    days = np.random.default_rng(0).lognormal(1, 0.8, 200_000)
+    made = pd.DataFrame({"value": [np.median(days), 3, NAN], "high": [np.quantile(days, 0.9), NAN, NAN]})
+    mean, spread = mean_and_spread(made, 0.8)
+    assert mean == pytest.approx([days.mean(), 3, NAN], rel=0.02, nan_ok=True)
+    assert spread[:2] == pytest.approx([days.std(), 0], rel=0.03)

@@ -17,6 +17,7 @@ from caseward.days import DAY, start_of, within
 from caseward.db.connection import Transaction
 from caseward.db.frames import TEXT, TIME
 from caseward.db.tables import Between, Frames
+from caseward.process import Process
 
 CASES = Frames(
     "cases",
@@ -101,6 +102,12 @@ def begun_on(tx: Transaction, spans: Iterable[range]) -> list[str]:
 
 def sample_begun_on(tx: Transaction, days: range, most: int) -> list[str]:
     return _shuffled(tx, days)["case_id"][:most].tolist()
+
+
+def ended_at(cases: pd.DataFrame, process: Process) -> np.ndarray:
+    """From rows of a `remaining_time` target: when each wait ended; NaN while it lasts."""
+    decided = seconds(cases["decided_at"])
+    return decided if process.predict.until else np.minimum(decided, seconds(cases["last_event_at"]))
 
 
 def outside(cases: pd.DataFrame, ranges: list[list[int]]) -> pd.DataFrame:

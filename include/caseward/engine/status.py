@@ -1,14 +1,11 @@
 """A process's state at a glance."""
 
 from datetime import datetime, timedelta
-from statistics import NormalDist
 from typing import Any
-
-import numpy as np
 
 from caseward.alerts import outbox
 from caseward.cases.history import seconds
-from caseward.cases.store import CASES, count_open
+from caseward.cases.store import CASES, count_open, ended_at
 from caseward.days import DAY
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
@@ -22,7 +19,7 @@ from caseward.monitoring.verdict import Verdict
 from caseward.monitoring.volume import overdue_at
 from caseward.process import Process
 from caseward.targets import indicator_for
-from caseward.targets.aggregate import PeriodFigure, aggregate
+from caseward.targets.aggregate import PeriodFigure, aggregate, mean_and_spread
 
 LONGEST_RETRAINING = timedelta(days=1)
 PERIOD_DAYS = {"week": 7, "month": 31, "quarter": 92}
@@ -86,12 +83,8 @@ def forecast(tx: Transaction, process: Process, periods: int = 2) -> list[Period
     started, known = seconds(recent["started_at"]), recent["outcome"].to_numpy(float)
     predicted, spread = recent["value"].to_numpy(), None
     if task == "regression":
-        known = np.where(
-            recent["completed_at"].notna(), (seconds(recent["last_event_at"]) - started) / DAY, np.nan
-        )
-        predicted = predicted + (tx.clock.timestamp() - started) / DAY
-        spread = (recent["high"] - recent["low"]).to_numpy() / (
-            2 * NormalDist().inv_cdf((1 + process.model.coverage) / 2)
-        )
+        known = (ended_at(recent, process) - started) / DAY
+        predicted, spread = mean_and_spread(recent, process.model.coverage)
+        predicted += (tx.clock.timestamp() - started) / DAY
     figures = aggregate(started, known, predicted, per, process.columns.timezone, spread)
     return [figure for figure in figures if figure.start > since.date() + timedelta(days=1)][-periods:]

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import logit
 
 from caseward.cases.history import seconds
-from caseward.cases.store import CASES, outside
+from caseward.cases.store import CASES, ended_at, outside
 from caseward.days import time_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
@@ -22,6 +22,8 @@ from caseward.targets.along_cases import seen_after
 
 LOOKS = 12
 """Of the scorings of one horizon, about so many are read, however often the process runs."""
+USUAL_WAIT = 1 / 8
+"""The horizon of a remaining time is that of the slowest cases. Most dates come within this share of it."""
 
 
 def latest_recalibration(tx: Transaction, live: Version) -> Recalibration:
@@ -46,11 +48,12 @@ def recalibrated(tx: Transaction, process: Process, live: Version) -> Recalibrat
         version=Between(stop=live.version + 1),
     )
     looks = {each.as_of.timestamp() // step: each for each in scorings if each.recalibration}
-    read = _of_deadlines if process.predict.duration else _of_dates
-    return before.updated(read(tx, process, list(looks.values()), due), until, horizon)
+    if process.predict.duration:
+        return before.updated(_of_deadlines(tx, list(looks.values()), due), until, horizon)
+    return before.updated(_of_dates(tx, process, list(looks.values()), due), until, USUAL_WAIT * horizon)
 
 
-def _of_deadlines(tx: Transaction, process: Process, looks: list[Scoring], due: Between) -> Claims:
+def _of_deadlines(tx: Transaction, looks: list[Scoring], due: Between) -> Claims:
     """By their deadline, not by when they were decided: the cases that are on time are decided sooner."""
     made = _with_cases(tx, looks, "raw", "baseline", deadline=due).dropna(subset=["raw", "outcome"])
     odds, baseline = (log_odds(made[name].to_numpy(float)) for name in ("raw", "baseline"))
@@ -61,7 +64,7 @@ def _of_dates(tx: Transaction, process: Process, looks: list[Scoring], due: Betw
     odds, held, cases = [], [], set()
     for date, chance in zip(DATES, interval_of(process.model), strict=True):
         made = _with_cases(tx, looks, date, **{date: due})
-        ended = np.minimum(seconds(made["decided_at"]), seconds(made["last_event_at"]))
+        ended = ended_at(made, process)
         own = {each.id: _of(each).undo(-logit(chance)) for each in looks}
         odds.append(made["scoring_id"].map(own).to_numpy(float))
         held.append(~(ended <= seconds(made[date])))

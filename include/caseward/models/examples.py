@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes
+from caseward.days import DAY
 from caseward.models.features.column import rows_between
 from caseward.process import Process
-from caseward.targets import indicator_on
+from caseward.targets import indicator_on, timed_on
 
 FEW_PREFIXES = 2_000
 LONG_CASE = 100
@@ -53,5 +54,9 @@ def first_examples(process: Process, history: History, cases: np.ndarray) -> Exa
 
 def _labelled(process: Process, history: History, prefixes: Prefixes) -> Examples:
     labels = indicator_on(history, process).labels(history, prefixes)
-    found = Examples(prefixes, labels.value, history.case_of_row[prefixes.rows])
-    return found[pd.notna(labels.value) & ~labels.certain]
+    truth, case = labels.value, history.case_of_row[prefixes.rows]
+    if process.learns_time_to_event and process.predict.remaining_time:
+        # These rows only judge such a model. The slowest cases count with the time that they have had.
+        so_far = (timed_on(history, process).ends(history).known_until[case] - prefixes.at) / DAY
+        truth = np.where(np.isnan(truth) & (so_far > 0), so_far, truth)
+    return Examples(prefixes, truth, case)[pd.notna(truth) & ~labels.certain]

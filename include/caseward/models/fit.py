@@ -92,9 +92,11 @@ class Fit:
     def curves(self, encoder: Encoder) -> np.ndarray:
         """Prefixes by `LEVELS`: the days within which each case ends."""
         matrix, going = encoder.matrix(self.features, self.used), []
-        for horizon in self.horizons:
+        for horizon in self.horizons[:-1]:
             matrix[:, -len(AHEAD) :] = self._ahead(encoder, horizon)
             going.append(log_odds(self._answers(matrix)))
+        # No case has been watched up to the last horizon, so only the baseline can speak of it.
+        going.append(np.minimum(going[-1], self._ahead(encoder, self.horizons[-1])[:, -1:]))
         return quantiles(np.array(self.horizons) / DAY, np.hstack(going))
 
     def by_age(self, encoder: Encoder) -> np.ndarray:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from caseward.cases.history import timestamps
 from caseward.process.predict import Period
@@ -12,8 +14,10 @@ from caseward.process.predict import Period
 FREQUENCIES = {"week": "W-SUN", "month": "M", "quarter": "Q"}
 Z_90 = 1.645
 # One model predicts all open cases, so their errors do not cancel as independent ones would.
-# This correlation is that of a model whose level was learned from a hundred cases.
-SHARED_ERROR = 0.01
+# The cases also share their weeks: a holiday or a backlog delays them all. This is their correlation.
+SHARED_ERROR = 0.1
+MOST_SKEWED = 1.5
+"""The largest sigma. Past it, a log-normal's mean rests on a tail of which nothing is known."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,19 @@ class PeriodFigure:
     low: float
     high: float
     """With `low`, a 90% interval for the final figure of these cases."""
+
+
+def mean_and_spread(predictions: pd.DataFrame, coverage: float) -> tuple[np.ndarray, np.ndarray]:
+    """Of the log-normal with each `value` as its median, and `high` as the end of its interval.
+
+    Durations are skewed, so a sum of medians would fall far short.
+    """
+    value, z = predictions["value"].to_numpy(float), NormalDist().inv_cdf((1 + coverage) / 2)
+    high = np.fmax(predictions["high"].to_numpy(float), value)
+    median = np.maximum(value, high / np.exp(z * MOST_SKEWED))
+    sigma = np.log((high + 1e-9) / (median + 1e-9)) / z
+    mean = median * np.exp(sigma**2 / 2)
+    return mean, mean * np.sqrt(np.expm1(sigma**2))
 
 
 def aggregate(

@@ -26,8 +26,10 @@ class RemainingTimeIndicator(TimedIndicator):
         return Outcomes(decided_at, np.full(len(history.case_ids), np.nan))
 
     def ends(self, history: History) -> Ends:
-        at = np.nan_to_num(np.fmin(first_time(history, self._until), last_time(history)), nan=np.inf)
-        return Ends(at, history.known_until - seen_after(self._until, history.complete))
+        # As for a deadline, a case that never reaches `until` is waited for until it is complete.
+        at = self.outcomes(history).decided_at if self._until else last_time(history)
+        lag = seen_after(self._until, history.complete)
+        return Ends(np.nan_to_num(at, nan=np.inf), history.known_until - lag)
 
     def labels(self, history: History, prefixes: Prefixes) -> Labels:
         left = np.maximum(self.ends(history).at[history.case_of_row[prefixes.rows]] - prefixes.at, 0)

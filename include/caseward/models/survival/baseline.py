@@ -46,6 +46,6 @@ class Baseline:
         return logit(np.clip(going, SUREST, 1 - SUREST))
 
     def _hazard(self, ages: np.ndarray) -> np.ndarray:
-        """A case that is older than any seen is expected to take as long again."""
+        """A case that is older than any seen has an even chance of taking as long again."""
         beyond = np.log(np.maximum(ages / max(self.ages[-1], 1e-3), 1))
         return np.interp(ages, self.ages, self.hazards) + beyond

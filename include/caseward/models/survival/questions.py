@@ -80,9 +80,11 @@ def _moments(
 ) -> Prefixes:
     """At even steps of each case's life, as runs come upon it. The oldest cases get ever longer steps."""
     ends, started = indicator.ends(history), history.started_at[cases]
-    until = np.minimum(ends.at, ends.known_until)
+    decided_at = indicator.outcomes(history).decided_at
+    # A case that ends in silence is still asked about, until the silence has shown it.
+    until = np.minimum(np.fmax(ends.at, decided_at), ends.known_until)
     lives = np.maximum(until[cases] - started, 0)
-    undecided = np.fmin(lives, indicator.outcomes(history).decided_at[cases] - started)
+    undecided = np.fmin(lives, np.fmin(ends.at, decided_at)[cases] - started)
     span = max(np.quantile(undecided, EVENLY_UP_TO), MINUTE) if len(cases) else MINUTE
     # Ages are measured in spans up to the first, and logarithmically from there.
     lengths = np.minimum(lives / span, 1) + np.log(np.maximum(lives / span, 1)) / 4

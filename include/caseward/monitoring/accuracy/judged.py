@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes
+from caseward.days import DAY, time_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.models.histories import load_history
 from caseward.models.predictions import SCORINGS
 from caseward.models.registry import Version
-from caseward.models.scoring import read_predictions
+from caseward.models.scoring import latest_scoring, read_predictions
 from caseward.monitoring.accuracy.sums import LOOKS_PER_CASE
 from caseward.process import Process
 from caseward.targets import indicator_for
+from caseward.targets.aggregate import mean_and_spread
 from caseward.targets.along_cases import at_age
 
 
@@ -22,8 +25,9 @@ from caseward.targets.along_cases import at_age
 class Judged:
     history: History
     prefixes: Prefixes
+    ages: np.ndarray
     made: pd.DataFrame
-    """By case and time, each with its `version`."""
+    """By case and time, with `version`. A remaining time has `if_open`, to stand in for its truth."""
 
 
 def said_of(
@@ -31,8 +35,10 @@ def said_of(
 ) -> Judged:
     """What was said of these cases while they were undecided, at about a dozen even steps of each horizon."""
     step = max(live.horizon.total_seconds() / LOOKS_PER_CASE, 1)
-    scorings = tx.find(SCORINGS, fingerprint=tx.target.fingerprint, as_of=when)
-    looks = {each.as_of.timestamp() // step: each for each in scorings}.values()
+    whole_steps = Between(time_of(when.start.timestamp() // step * step), when.stop)
+    scorings = tx.find(SCORINGS, fingerprint=tx.target.fingerprint, as_of=whole_steps)
+    firsts = {each.as_of.timestamp() // step: each for each in scorings}.values()
+    looks = [each for each in firsts if each.as_of >= when.start]
     times = {each.id: (each.present or each.as_of).timestamp() for each in looks}
     history = load_history(tx, process, case_ids)
     made = read_predictions(
@@ -40,8 +46,19 @@ def said_of(
     ).sort_values(["case_id", "scoring_id"])
     made["version"] = made["scoring_id"].map({each.id: each.version for each in looks})
     cases, at = history.case_ids.get_indexer(made["case_id"]), made["scoring_id"].map(times).to_numpy(float)
+    if process.predict.remaining_time:
+        made["if_open"] = _expected_now(tx, process, made["case_id"]) + (tx.clock.timestamp() - at) / DAY
     ages = at - history.started_at[cases]
     rows = at_age(history, cases, ages).rows
     # A prediction that was made before some of its events had arrived says nothing of the model.
     judged = (history.position[rows] == made["position"].to_numpy()) & (ages >= 0)
-    return Judged(history, Prefixes(rows, at)[judged], made[judged])
+    return Judged(history, Prefixes(rows, at)[judged], ages[judged], made[judged])
+
+
+def _expected_now(tx: Transaction, process: Process, case_ids: pd.Series) -> np.ndarray:
+    """The days that each case has left, by the latest scoring. The slowest are still open, and must count."""
+    latest = read_predictions(
+        tx, "regression", scoring_id=latest_scoring(tx), case_id=case_ids.unique().tolist()
+    )
+    left, _ = mean_and_spread(latest, process.model.coverage)
+    return pd.Series(left, latest["case_id"]).reindex(case_ids, fill_value=0).to_numpy()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from caseward.cases.store import begun_on
+from caseward.cases.store import begun_on, case_ids_where
 from caseward.days import LONGEST_WINDOW, WEEK, day_of, first_unripe_day, start_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
@@ -20,7 +20,15 @@ from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.judged import said_of
 from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, Trial, by_day
 from caseward.monitoring.accuracy.store import ACCURACY, COHORTS, TRIALS, CohortSums, Figures, next_cohort_day
-from caseward.monitoring.accuracy.sums import SHAPE, case_sums, estimate, trial_sums
+from caseward.monitoring.accuracy.sums import (
+    MEASURES,
+    SHAPE,
+    SUMS,
+    case_sums,
+    estimate,
+    subgroups,
+    trial_sums,
+)
 from caseward.monitoring.drift.store import reaches_truncated_cases, training_days
 from caseward.process import Process
 from caseward.targets import indicator_for
@@ -75,14 +83,35 @@ def _score_cohorts(tx: Transaction, process: Process, live: Version, days: range
     """By what was said of their cases up to the horizon."""
     when = Between(start_of(days.start), start_of(days.stop) + live.horizon)
     said = said_of(tx, process, live, begun_on(tx, [days]), when)
-    history, prefixes = said.history, said.prefixes
-    ages = prefixes.at - history.started_at[history.case_of_row[prefixes.rows]]
-    young = ages < live.horizon.total_seconds()
-    sums = case_sums(process, history, prefixes[young], said.made[young])
-    for name, per_day in by_day(process, history, sums, days).items():
+    history, young = said.history, said.ages < live.horizon.total_seconds()
+    sums = case_sums(process, history, said.prefixes[young], said.made[young])
+    cohorts = by_day(process, history, sums, days)
+    if process.predict.remaining_time:
+        for name, overdue in _of_old_cases(tx, process, live, days).items():
+            cohorts.setdefault(name, np.zeros((len(days), *SHAPE)))[:] += overdue / len(days)
+    for name, per_day in cohorts.items():
         for day, each in zip(days, per_day, strict=True):
             if name == EVERYONE or each.any():
                 tx.add(COHORTS, CohortSums(tx.target.fingerprint, day, name, each.astype("<f8").tobytes()))
+
+
+def _of_old_cases(tx: Transaction, process: Process, live: Version, days: range) -> dict[str, np.ndarray]:
+    """What was said on these days of cases past the horizon, whose errors are the largest. By subgroup.
+
+    They count in the score. The loss, which the trigger tests, needs each case in one cohort only.
+    """
+    when, begun = (
+        Between(start_of(days.start), start_of(days.stop)),
+        Between(stop=start_of(days.stop) - live.horizon),
+    )
+    waiting = case_ids_where(tx, completed_at=None, started_at=begun)
+    waiting += case_ids_where(tx, completed_at=Between(when.start), started_at=begun)
+    said = said_of(tx, process, live, waiting, when)
+    old = said.ages >= live.horizon.total_seconds()
+    sums = case_sums(process, said.history, said.prefixes[old], said.made[old])
+    sums[:, [not name.endswith("score") for name in MEASURES]] = 0
+    sums[:, :, SUMS.index("cases")] = 0
+    return {name: sums[inside].sum(axis=0) for name, inside in subgroups(process, said.history).items()}
 
 
 def _read_cohorts(tx: Transaction, process: Process, days: range) -> dict[str, np.ndarray]:

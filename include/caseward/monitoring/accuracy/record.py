@@ -81,8 +81,9 @@ class Record:
             return context
         yes = baseline / (2 - baseline) if self.task == "binary" else 0  # From the F1 of always saying yes.
         constant = {"binary": yes * (1 - yes), "regression": baseline, "multiclass": 1 - baseline}[self.task]
-        theirs = plain_loss.value if plain_loss else constant
-        saved = 1 - loss.value / theirs if theirs else None
+        ours = score if self.task == "regression" else loss.value
+        theirs = plain_loss.value if plain_loss and self.task == "binary" else constant
+        saved = 1 - ours / theirs if theirs else None
         return context | {"baseline": baseline, "lift": lift(self.task, score, baseline), "saved": saved}
 
 

@@ -18,7 +18,7 @@ from caseward.models.metrics import HEADLINE, with_baseline
 from caseward.models.wording import SCORE_NAMES, WORTH_HAVING, against_baseline, of_versions
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.judged import said_of
-from caseward.monitoring.accuracy.sums import subgroups
+from caseward.monitoring.accuracy.sums import subgroups, truth_of
 from caseward.process import Process
 from caseward.targets import indicator_on
 from caseward.targets.protocol import Task
@@ -77,10 +77,11 @@ def review(tx: Transaction, process: Process) -> Review | None:
         return None
     said = said_of(tx, process, live, cases["case_id"].tolist(), Between(cases["started_at"].min()))
     history, indicator = said.history, indicator_on(said.history, process)
-    labels, owners = indicator.labels(history, said.prefixes), history.case_of_row[said.prefixes.rows]
+    truth, counted = truth_of(process, history, said.prefixes, said.made)
+    owners = history.case_of_row[said.prefixes.rows]
     ahead = (indicator.outcomes(history).decided_at[owners] - said.prefixes.at) / DAY
-    made = said.made.assign(truth=labels.value, case=owners, ahead=ahead)
-    if (made := made[pd.notna(labels.value) & ~labels.certain]).empty:
+    made = said.made.assign(truth=truth, case=owners, ahead=ahead)
+    if (made := made[counted]).empty:
         return None
 
     def scores_of(rows: pd.DataFrame) -> dict[str, float]:

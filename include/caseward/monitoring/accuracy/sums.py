@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes
+from caseward.days import DAY
 from caseward.models.features.column import column_of
 from caseward.models.metrics import losses
 from caseward.models.model import Model
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.process import Process
 from caseward.targets import indicator_on
+from caseward.targets.aggregate import mean_and_spread
 from caseward.targets.along_cases import at_ages, phases
 from caseward.targets.protocol import Task
 
@@ -81,14 +83,24 @@ def estimate(task: Task, predictions: pd.DataFrame) -> float | None:
     return float(numerator / denominator) if denominator else None
 
 
+def truth_of(
+    process: Process, history: History, prefixes: Prefixes, predictions: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray]:
+    """With whether each counts: it was open then, and is settled now or has an `if_open`."""
+    labels = indicator_on(history, process).labels(history, prefixes)
+    truth = labels.value
+    if "if_open" in predictions:
+        truth = np.where(np.isnan(truth), predictions["if_open"], truth)
+    return truth, pd.notna(truth) & ~labels.certain
+
+
 def case_sums(
     process: Process, history: History, prefixes: Prefixes, predictions: pd.DataFrame
 ) -> np.ndarray:
-    """Per case of the history, its sums. Only a prediction that was open then and is settled now counts."""
+    """Per case of the history, its sums."""
     indicator = indicator_on(history, process)
-    task, labels = indicator.task, indicator.labels(history, prefixes)
-    counted = pd.notna(labels.value) & ~labels.certain
-    truth, made = labels.value[counted], predictions[counted]
+    task, (truth, counted) = indicator.task, truth_of(process, history, prefixes, predictions)
+    truth, made = truth[counted], predictions[counted]
     measures = [*_terms(task, truth, made), _estimate_terms(task, made), *_baseline_terms(task, truth, made)]
 
     owners, size = history.case_of_row[prefixes.rows[counted]], len(history.case_ids)
@@ -109,7 +121,12 @@ def even_looks(history: History, horizon: float) -> Prefixes:
 def trial_sums(process: Process, model: Model, history: History, horizon: float) -> dict[str, np.ndarray]:
     """Per subgroup, the model's quality on cases that it never saw."""
     prefixes = even_looks(history, horizon)
-    sums = case_sums(process, history, prefixes, model.predict(process, history, prefixes))
+    made = model.predict(process, history, prefixes)
+    if model.task == "regression":
+        present = history.at_present(np.arange(len(history.case_ids)))
+        left, _ = mean_and_spread(model.predict(process, history, present), process.model.coverage)
+        made["if_open"] = (left + present.at / DAY)[history.case_of_row[prefixes.rows]] - prefixes.at / DAY
+    sums = case_sums(process, history, prefixes, made)
     return {name: sums[inside].sum(axis=0) for name, inside in subgroups(process, history).items()}
 
 
