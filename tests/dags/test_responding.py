@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from caseward.alerts.sending import send_alerts
 from caseward.db.connection import Store
 from caseward.engine.day import retrain, run_day
 from caseward.engine.decision import request_by_hand
@@ -30,6 +31,7 @@ class Shop:
                 retrain(store, process, request_by_hand(store, process, str(number), "lee"))
             if found:
                 run_day(store, process, day(FOUND))
+            send_alerts(store, process, None)
         self.client.wait_for_dag(self.respond)
         if found:
             self.client.trigger(self.respond)
@@ -66,7 +68,7 @@ class Shop:
 def test_a_harmless_scenario_is_one_message_and_starts_nothing(site):
     shop = Shop(site, "harmless", event="own")
     [message] = shop.messages
-    assert "identified as own_campaign, which is harmless" in message and "Bayes factor" in message
+    assert "identified as own_campaign, which is harmless" in message and "% likely" in message
     assert f"{site.airflow.address}/caseward/harmless/incidents/" in message
     assert shop.outcome() == ("done", None, 1)
     assert site.client.runs(shop.respond) == site.client.runs("caseward_harmless_retrain") == []

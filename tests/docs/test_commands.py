@@ -14,11 +14,14 @@ from tests.docs.manual import PAGES, ROOT, blocks, each_page, inline, script
 # By how a command begins: the test that covers it, or else why none does.
 NOT_RUN = {
     "make demo|caseward demo": "tests/demo/test_demo.py",
+    "(export CASEWARD_API_TOKEN=|caseward serve)": "tests/service/test_under_load.py",
+    "curl ": "tests/service/test_service.py",
     "make .env|grep AIRFLOW_ADMIN_PASSWORD .env": "tests/deployment/test_compose_file.py",
     "docker-compose config": "tests/deployment/test_compose_file.py",
     r"(git pull && |\(umask 077; )?docker compose": "It needs Docker; test_celery.py runs the services.",
     "airflow celery worker": "tests/deployment/test_celery.py",
     "pip install|uv build": "tests/deployment/test_installing.py",
+    "mkdir -p dags ": "tests/deployment/test_own_model.py",
     "make docs": "tests/docs/test_reference.py",
     "make (install|test|quick|lint)|pytest tests/": "It is what runs these tests.",
     "make lock": "It rewrites the checkout from the package index.",
@@ -90,7 +93,11 @@ def run(reader, command):
 EVERY_COMMAND = [command for page in PAGES for command in script(page) + inline(page)]
 SCRIPTS = {page.name: commands for page in PAGES if (commands := typed(script(page)))}
 INLINE = sorted({each for page in PAGES for each in typed(inline(page)) if not is_only_named(each)})
-PYTHON = {"scenarios.md": "competitor_campaign", "change-points.md": r"2024-01-\d\d .* \w+"}
+PYTHON = {
+    "scenarios.md": "competitor_campaign",
+    "change-points.md": r"2024-01-\d\d .* \w+",
+    "python.md": r"(?s)SD\d+ .*ensemble +0\.\d.*tickets.late, version \d.*accuracy 0\.[6-9]",
+}
 
 
 def test_every_command_can_run_or_is_listed():
@@ -137,15 +144,18 @@ def test_a_command_in_a_sentence_or_table_runs(reader, command):
 
 @each_page
 def test_no_python_example_is_left_out(page):
-    elsewhere = {"extending.md": "test_extending.py", "deployment.md": "the test of its DAG file"}
+    elsewhere = {
+        "extending.md": "test_extending.py",
+        "deployment.md": "the test of its DAG file",
+        "own-model.md": "tests/deployment/test_own_model.py",
+    }
     assert bool(blocks(page, "python")) == (page.name in PYTHON | elsewhere)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PYTHON)
 def test_python_examples_run(reader, page, capsys):
-    for code in blocks(ROOT / "docs" / page, "python"):
-        exec(code, {})
+    exec("".join(blocks(ROOT / "docs" / page, "python")), {})
     assert re.search(PYTHON[page], capsys.readouterr().out)
 
 

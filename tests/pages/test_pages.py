@@ -102,7 +102,8 @@ def test_an_incident_shows_what_moved_and_is_acknowledged_by_name(busy_desk, vis
     operator = visitor(busy_desk)
     text = html.unescape(operator.text("tickets/incidents/1"))
     assert f"Review {MARKUP} appeared" in text
-    assert "Working vanished" in text
+    assert "Working vanished" in text and "New → Working vanished" in text and "Something else" in text
+    assert operator.get("tickets/incidents/1").text.count('class="process-map"') == 2
     assert [bars["name"] for bars in charts_in(operator.get("tickets/incidents/1"))[-1]["data"]] == [
         "Training",
         "Recent",
@@ -247,7 +248,8 @@ def test_a_break_is_accepted_and_a_candidate_promoted(caseward, desk, visitor):
     feed.run(50)
     operator = visitor(desk)
     assert "kind has turned empty" in operator.text("tickets/quality")
-    assert "kind has turned empty" in operator.text(f"tickets/incidents/{caseward('incidents')[0]['id']}")
+    [incident] = [each["id"] for each in caseward("incidents") if each["kind"] == "expectation"]
+    assert "Kind has turned empty" in operator.text(f"tickets/incidents/{incident}")
     assert "Accepted by operator" in operator.submit("tickets/breaks/1/accept").text
 
     caseward("retrain", "--strategy", "non_cumulative", "--window", 2)

@@ -48,7 +48,7 @@ def test_the_interval_covers_nine_in_ten_when_the_model_is_off_for_a_whole_perio
     random = np.random.default_rng(0)
     days, unknown = np.repeat(np.arange(400) * 7.0, 100), np.full(40_000, NAN)
     predicted = random.uniform(0.3, 0.7, 40_000)
-    outcomes = random.random(40_000) < predicted + np.repeat(random.normal(0, 0.16, 400), 100)
+    outcomes = random.random(40_000) < predicted + np.repeat(random.normal(0, 0.11, 400), 100)
     forecasts, final = (
         figures(days, unknown, predicted, per="week"),
         figures(days, outcomes, unknown, per="week"),

@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import Literal
 
 Severity = Literal["info", "warning", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 DIGEST = "digest"
 
 
@@ -11,6 +12,8 @@ class Section:
     heading: str
     facts: list[str] = field(default_factory=list)
     """Short lines, shown as a list."""
+    link: str | None = None
+    """Where the heading leads."""
 
 
 @dataclass(frozen=True)
@@ -34,5 +37,9 @@ class Alert:
     """A page of Airflow's, such as /caseward/tickets/incidents/3. Without one, the process's page."""
     incident_id: int | None = None
     """Once this incident is acknowledged, the alert is not sent."""
+    routine: bool = False
+    """It needs nobody, and so waits for the weekly summary."""
+    scenario: str | None = None
+    """The one that it names as the cause."""
     target_id: int | None = None
     """None for one about the whole process."""

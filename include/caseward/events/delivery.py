@@ -10,7 +10,7 @@ from caseward.alerts.alert import Alert, Severity
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.events import erasure
-from caseward.events.store import batches, ids, matching, quarantine, readings, staging
+from caseward.events.store import batches, ids, matching, quarantine, readings, received, shaped, staging
 from caseward.events.store.batches import Batch, Hold
 from caseward.events.store.renamings import FEWEST_REWRITTEN, match_renamed, rewritten_outcomes
 from caseward.log.expectations import Mistaken, Result
@@ -25,6 +25,8 @@ READ_AFRESH = "set that again, or give the process a new name to read everything
 # An expectation that failed within this span has had its alert.
 SAME_CAUSE = timedelta(days=30)
 BEFORE_ANY_EVENT = datetime(100, 1, 1, tzinfo=UTC)
+SERVICE = "the service"
+"""In the place of a file's name, for the events that were sent one by one."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,11 @@ def take(tx: Transaction, process: Process, delivery: Delivery, as_of: datetime)
     batches.save_batch(tx, batch)
     if batch.status != "stored":
         outbox.raise_alert(tx, _held_alert(process, batch))
-    return batch, bool(batch.status != "stored" or batch.stored or batch.corrected or newly_bad)
+    # A new row of an audit table may give no event yet.
+    has_new_rows = process.columns.shape.audit and batch.rows > batch.rejected + batch.duplicates
+    return batch, bool(
+        batch.status != "stored" or batch.stored or batch.corrected or newly_bad or has_new_rows
+    )
 
 
 def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
@@ -78,6 +84,21 @@ def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
         batch.reason = f"released by {actor}; {batch.reason}"
         batches.save_batch(tx, batch)
         return batch
+
+
+def take_received(store: Store, process: Process, as_of: datetime) -> list[Batch]:
+    """Stores, as one batch, what the service has validated and acknowledged since the last run."""
+    with store.changing(process.name) as tx:
+        if not received.any_received(tx):
+            return []
+        with staging.staging(tx):
+            batch = batches.open_batch(tx, SERVICE, "", reading_of(process), process.columns, as_of)
+            batch.rows, period = received.stage_received(tx, batch.id)
+            erasure.drop_forgotten_from_staged(tx)
+            _store(tx, process, batch, None, as_of)
+            batches.save_period(tx, batch.id, period)
+            batches.save_batch(tx, batch)
+        return [batch]
 
 
 def supersede(tx: Transaction, batch_ids: Iterable[int], name: str, as_of: datetime) -> None:
@@ -132,7 +153,7 @@ def _stage(tx: Transaction, process: Process, batch: Batch, delivery: Delivery) 
     judge, rereading = Judge(columns, process.expectations), Rereading(columns, batches.earlier_columns(tx))
     for chunk in delivery.chunks:
         staging.stage(tx, batch.id, chunk, columns)
-        judge.add(chunk.rows, chunk.events, chunk.lines)
+        judge.add(chunk.good, chunk.events)
         for rows in rereading.as_read_before(chunk):
             staging.stage_as_before(tx, rows)
         batch.rows += len(chunk.events) + len(chunk.rejected)
@@ -183,27 +204,39 @@ def _store_unless_it_rewrites(
 def _store(
     tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None, due: datetime
 ) -> None:
-    if process.columns.id:
+    columns, shape = process.columns, process.columns.shape
+    if shape.newest_first and batch.file != SERVICE:
+        shaped.reverse_staged(tx)
+    if shape.times:
+        shaped.keep_latest_staged(tx)
+    known_changes = shaped.replace_changes_by_events(tx, batch.id, columns) if shape.audit else None
+    if columns.id:
         batch.reuses_ids = ids.separate_cases(tx)
     if may_be_known := batches.any_stored(tx):
-        if readings.match_as_read_before(tx):
+        if not shape.has_own_keys and readings.match_as_read_before(tx):
             batch.corrected = staging.correct_from_staged(tx, due)
-        if not process.columns.id and match_renamed(tx, process.renamed.activities):
+        if not (columns.id or shape.has_own_keys) and match_renamed(tx, process.renamed.activities):
             batch.corrected += staging.correct_from_staged(tx, due)
-        _match(tx, process.columns, batch, same_by)
+        _match(tx, columns, batch, same_by)
         batch.corrected += staging.correct_from_staged(tx, due)
     batch.status = "stored"
     batch.stored = staging.store_staged(tx, due, may_be_known)
-    batch.duplicates = batch.rows - batch.rejected - batch.corrected - batch.stored
+    if shape.order:
+        shaped.sort_ties(tx, columns, due)
+    unchanged = batch.rows - batch.rejected - batch.corrected - batch.stored
+    batch.duplicates = unchanged if known_changes is None else known_changes
 
 
 def _match(tx: Transaction, columns: Columns, batch: Batch, same_by: Sequence[str] | None) -> None:
     """Finds the stored event, if any, that each staged row is."""
-    if not columns.id:
-        matching.match_by_content(tx, same_by)
+    is_export = batch.file != SERVICE
+    if columns.shape.has_own_keys:
+        shaped.match_by_key(tx)
+    elif not columns.id:
+        matching.match_by_content(tx, same_by, is_export=is_export)
     elif batch.reuses_ids or batches.has_reused_ids(tx, columns.id) or not ids.match_unless_reused(tx):
         batch.reuses_ids = True
-        ids.match_within_cases(tx, columns.in_frame(columns.id), same_by)
+        ids.match_within_cases(tx, columns.in_frame(columns.id), same_by, is_export)
     elif batches.had_another_id(tx, columns.id):
         matching.match_by_content(tx, same_by, new_id=columns.in_frame(columns.id))
 

@@ -19,7 +19,8 @@ from caseward.errors import UserError
 from caseward.models.features.bucketings import BUCKETINGS, Buckets
 from caseward.models.features.encoder import Encoder
 from caseward.models.features.feature import Feature
-from caseward.models.learners import LEARNERS, STORED
+from caseward.models.features.functions import faults_on
+from caseward.models.learners import LEARNERS, STORED, estimator
 from caseward.models.learners.protocol import Constant, Learned, Target
 from caseward.models.logistic import log_odds
 from caseward.models.survival.ahead import AHEAD, ahead_of
@@ -185,6 +186,8 @@ def fit_cases(
 ) -> Fit:
     """With `keep`, a model to compare with: it has only the features that pass, in one bucket."""
     table = training_table(process, history, cases, keep)
+    for fault in faults_on(history).values():
+        raise fault
     bucketing = BUCKETINGS["zero" if keep else process.features.bucketing]
     buckets = bucketing(table.features, table.matrix, process.features.buckets)
     learned = tuple(
@@ -209,7 +212,9 @@ def fit_cases(
 
 def _learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Learned:
     if np.ptp(target.values) > 0:
-        return LEARNERS[settings.learner](matrix, target, settings)
+        return (estimator.learn if settings.estimator else LEARNERS[settings.learner])(
+            matrix, target, settings
+        )
     only = target.values[0]
     outputs = np.arange(target.outputs) == only if target.task == "multiclass" else [only]
     return Constant([float(output) for output in outputs], matrix.shape[1])

@@ -160,7 +160,8 @@ class Model:
                     if feature.kind in ("clock", "ahead") or feature.value.startswith("time")
                     else "activity"
                 )
-                total[fit.columns[feature.column or own]] += parts[index]
+                name = feature.value if feature.kind == "function" else fit.columns[feature.column or own]
+                total[name] += parts[index]
         return {column: float(part / total.total()) for column, part in total.most_common()}
 
     def calibrated(self, process: Process, history: History, heldout_cases: np.ndarray) -> "Model":

@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_json
 
+from caseward.alerts import outbox
+from caseward.alerts.alert import Alert
 from caseward.alerts.digest import raise_digest
 from caseward.cases.store import case_ids_where
 from caseward.days import time_of
@@ -14,6 +16,7 @@ from caseward.db.connection import Row, Transaction
 from caseward.models import registry
 from caseward.models.claims import latest_recalibration, recalibrated
 from caseward.models.features import model_attributes
+from caseward.models.features.functions import faults_on
 from caseward.models.histories import in_pages, indexes_of
 from caseward.models.model import Model
 from caseward.models.predictions import PREDICTIONS, SCORINGS, Scoring
@@ -41,17 +44,20 @@ def score_cases(tx: Transaction, *targets: Process) -> dict[str, int]:
             }
             made = made.assign(scoring_id=scoring.id, position=history.lengths[cases] - 1, **named | as_json)
             tx.on(target.target).append(PREDICTIONS, made)
+        for path, fault in faults_on(history).items():
+            key, title = f"code {path} {tx.clock:%G-%V}", f"{path} failed, and cases were scored without it"
+            outbox.raise_alert(
+                tx.on(None), Alert(key, tx.clock, "model", "critical", title, [fault.discreet])
+            )
     for target in targets:
         if target.alerts.digest and target.target in [each.target for each in target.digested]:
             raise_digest(tx.on(target.target), target, indicator_for(target).describe())
     return {target.target: len(open_ids) for target, *_ in due}
 
 
-def scoring_model(tx: Transaction, process: Process) -> tuple[Version, Model] | None:
+def as_last_run(tx: Transaction, version: Version, model: Model) -> Model:
     """The live model as the latest run left it, to score a case between runs."""
-    if not (serving := serving_model(tx, process)):
-        return None
-    return serving[0], replace(serving[1], recalibration=latest_recalibration(tx, serving[0]))
+    return replace(model, recalibration=latest_recalibration(tx, version))
 
 
 def read_predictions(tx: Transaction, task: Task, **where: Any) -> pd.DataFrame:
@@ -69,7 +75,8 @@ def list_open_cases(tx: Transaction) -> list[Row]:
     """The most at risk first."""
     return tx.rows(
         """SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
-            last_activity, last_event_at, started_at, target, deadline, earliest_at, expected_at, latest_at
+            last_activity, last_event_at, started_at, target, deadline, earliest_at, expected_at, latest_at,
+            team, owner, priority, link
         FROM report_open_cases WHERE process = %(name)s AND target = %(of)s
         ORDER BY prediction DESC NULLS LAST, case_id""",
         name=tx.state.name,

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from caseward.process.automaton import automaton_of
+from caseward.process.code import Code
 from caseward.process.duration import Duration
 from caseward.process.settings import Settings
 from caseward.process.spans import Span
@@ -47,6 +48,8 @@ class Predict(Settings):
     """How many days until the case ends?"""
     next_activity: NextActivity | None = None
     """Which activity comes next?"""
+    custom: Code | None = None
+    """Your own indicator."""
     aggregate: Aggregate = Aggregate()
     """How cases add up: the share with a yes or, for `remaining_time`, the mean duration."""
 
@@ -94,14 +97,21 @@ class Predict(Settings):
 class Complete(Settings):
     activities: tuple[str, ...] = ()
     """A case is complete while its latest event is one of these. A later event reopens it."""
+    once: tuple[str, ...] = ()
+    """A case is complete for good once one of these has occurred. Later events are stored and ignored."""
     idle: Span | None = None
     """A case is also complete once it has had no event for this long."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not self.activities and self.idle is None:
-            raise ValueError("give 'activities', 'idle' or both")
+        if not self.endings and self.idle is None:
+            raise ValueError("give 'activities', 'once' or 'idle'")
         return self
+
+    @property
+    def endings(self) -> tuple[str, ...]:
+        """The activities that complete a case, in either way."""
+        return (*self.activities, *self.once)
 
 
 IDLE_WHEN_UNSAID = timedelta(days=90)

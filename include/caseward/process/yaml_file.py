@@ -14,6 +14,8 @@ T = TypeVar("T")
 MOST_BYTES = 1_000_000
 DEEPEST = 50
 MOST_VALUES = 100_000
+# In the indent, or after a key's colon or a list's dash.
+NO_BREAK_SPACE = re.compile(r" *(-|(- +)?\w+: *)?[\u00a0\u202f]")
 
 
 def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
@@ -28,12 +30,26 @@ def read_settings(path: Path, shape: TypeAdapter[T]) -> T:
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}") from None
     except (yaml.YAMLError, ValueError) as error:
+        _blame_no_break_spaces(path, text)
+        mark = getattr(error, "problem_mark", None)
+        if mark and re.match(rb" *\t", text.split(b"\n")[min(mark.line, text.count(b"\n"))]):
+            raise UserError(f"{path}, line {mark.line + 1}: it is indented with a tab; use spaces") from None
         problem = " ".join(str(error).replace('in "<byte string>",', "at").split())
         raise UserError(f"{path} is not valid YAML: {problem}") from None
     try:
         return shape.validate_python(given, context={"folder": path.absolute().parent})
     except ValidationError as error:
+        _blame_no_break_spaces(path, text)
         raise UserError("\n".join(_explain(path, tree, found) for found in error.errors())) from None
+
+
+def _blame_no_break_spaces(path: Path, text: bytes) -> None:
+    """They come with text that is pasted from a web page or a chat, and look like spaces."""
+    for number, line in enumerate(text.decode(errors="replace").split("\n"), 1):
+        if NO_BREAK_SPACE.match(line):
+            raise UserError(
+                f"{path}, line {number}: it has a no-break space, which YAML takes for text; type a space"
+            )
 
 
 def _refuse_deep_nesting(path: Path, text: bytes) -> None:

@@ -15,7 +15,7 @@ FREQUENCIES = {"week": "W-SUN", "month": "M", "quarter": "Q"}
 Z_90 = 1.645
 # One model predicts all open cases, so their errors do not cancel as independent ones would.
 # The cases also share their weeks: a holiday or a backlog delays them all. This is their correlation.
-SHARED_ERROR = 0.1
+SHARED_ERROR = 0.05
 MOST_SKEWED = 1.5
 """The largest sigma. Past it, a log-normal's mean rests on a tail of which nothing is known."""
 

@@ -11,6 +11,7 @@ from caseward.days import DAY
 from caseward.models.features import feature_attributes
 from caseward.models.features.column import Column, as_known, rows_between
 from caseward.models.features.feature import LATEST, Feature
+from caseward.models.features.functions import values_of
 from caseward.models.features.load import Queueing, compute_load, queueings
 from caseward.process import Process
 from caseward.targets import indicator_on
@@ -73,6 +74,12 @@ class Encoder:
         if kind in ("clock", "indicator"):
             named = self.clock if kind == "clock" else self.of_indicator
             return [named.get(value, np.full(len(self.prefixes), np.nan)) for value in values]
+        if kind == "function":
+            listed, empty = self.process.features.functions, np.full(len(self.prefixes), np.nan)
+            return [
+                values_of(path, self.history, self.prefixes, self.allowed) if path in listed else empty
+                for path in values
+            ]
         if kind == "ahead":  # They depend on the question, so the fit fills them in.
             return [np.zeros(len(self.prefixes))] * len(group)
         if kind == "lately":

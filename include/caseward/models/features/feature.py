@@ -21,6 +21,7 @@ Kind = Literal[
     "lately",
     "load",
     "ahead",
+    "function",
 ]
 
 

@@ -56,7 +56,8 @@ def compute_load(history: History, prefixes: Prefixes, features: list[Feature]) 
     ways = list(dict.fromkeys([ALL_CASES, *((each.column, each.position) for each in features)]))
     queues = np.array([_queues(history, each)[prefixes.rows] for each in ways])
     # A day that has not fully arrived would look like a slow one.
-    days = (np.minimum(prefixes.at, history.now - history.feed.lateness) // DAY).astype(int) - 1
+    counted_until = history.feed.counted_until or history.now
+    days = (np.minimum(prefixes.at, counted_until - history.feed.lateness) // DAY).astype(int) - 1
     span = range(days.min() - 2 * WINDOW, days.max() + 1)
     if history.workload:
         counts = history.workload(np.unique(queues).tolist(), span)

@@ -34,6 +34,7 @@ def candidate_features(training: Encoder) -> tuple[Feature, ...]:
 
     always = [Feature("clock", value=name) for name in CLOCK_FEATURES]
     always += [Feature("indicator", value=name) for name in training.of_indicator]
+    always += [Feature("function", value=path) for path in settings.functions]
     for queueing in training.queueings:
         if queueing == ALL_CASES:
             always += load_features(queueing)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from caseward.cases.history import History, Prefixes
+from caseward.cases.history import History, Prefixes, seconds
 from caseward.days import DAY, time_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
@@ -14,6 +14,7 @@ from caseward.models.histories import load_history
 from caseward.models.predictions import SCORINGS
 from caseward.models.registry import Version
 from caseward.models.scoring import latest_scoring, read_predictions
+from caseward.models.served import read_served
 from caseward.monitoring.accuracy.sums import LOOKS_PER_CASE
 from caseward.process import Process
 from caseward.targets import indicator_for
@@ -41,11 +42,14 @@ def said_of(
     looks = [each for each in firsts if each.as_of >= when.start]
     times = {each.id: (each.present or each.as_of).timestamp() for each in looks}
     history = load_history(tx, process, case_ids)
-    made = read_predictions(
-        tx, indicator_for(process).task, scoring_id=list(times), case_id=case_ids, certain=False
-    ).sort_values(["case_id", "scoring_id"])
-    made["version"] = made["scoring_id"].map({each.id: each.version for each in looks})
-    cases, at = history.case_ids.get_indexer(made["case_id"]), made["scoring_id"].map(times).to_numpy(float)
+    task = indicator_for(process).task
+    made = read_predictions(tx, task, scoring_id=list(times), case_id=case_ids, certain=False)
+    made = made.sort_values(["case_id", "scoring_id"]).assign(
+        at=lambda rows: rows["scoring_id"].map(times),
+        version=lambda rows: rows["scoring_id"].map({each.id: each.version for each in looks}),
+    )
+    made = _with_served(made, read_served(tx, task, case_ids), when, step)
+    cases, at = history.case_ids.get_indexer(made["case_id"]), made["at"].to_numpy(float)
     if process.predict.remaining_time:
         made["if_open"] = _expected_now(tx, process, made["case_id"]) + (tx.clock.timestamp() - at) / DAY
     ages = at - history.started_at[cases]
@@ -62,3 +66,13 @@ def _expected_now(tx: Transaction, process: Process, case_ids: pd.Series) -> np.
     )
     left, _ = mean_and_spread(latest, process.model.coverage)
     return pd.Series(left, latest["case_id"]).reindex(case_ids, fill_value=0).to_numpy()
+
+
+def _with_served(made: pd.DataFrame, served: pd.DataFrame, when: Between, step: float) -> pd.DataFrame:
+    """The service's predictions fill the steps at which no run looked at the case."""
+    served = served[(served["present"] >= when.start) & ~(served["present"] >= (when.stop or pd.NaT))]
+    if served.empty:
+        return made
+    both = pd.concat([made, served.assign(at=seconds(served["present"]))], ignore_index=True)
+    is_repeated = both.assign(step=both["at"] // step).duplicated(["case_id", "step"])
+    return both[~is_repeated | (both.index < len(made))]
