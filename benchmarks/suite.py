@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 HERE = Path(__file__).parent
 SCRATCH = "a scratch folder"
 PARTS = {
+    "live": ["live_accuracy.py"],
+    "remaining": ["live_accuracy.py", "--remaining", "incidents", "helpdesk"],
     "startup": ["startup.py"],
     "history": ["history.py"],
     "loading": ["loading.py"],

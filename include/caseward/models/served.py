@@ -15,7 +15,7 @@ from caseward.targets.protocol import Task
 
 SERVED = Frames(
     "served_predictions",
-    {"case_id": TEXT, "present": TIME, "fingerprint": TEXT, "position": pa.int64()}
+    {"case_id": TEXT, "present": TIME, "fingerprint": TEXT, "position": pa.int64(), "version": pa.int64()}
     | {"predicted": TEXT, "certain": pa.bool_()}
     | dict.fromkeys(["value", "low", "high"], pa.float64()),
 )
