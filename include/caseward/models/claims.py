@@ -1,6 +1,7 @@
 """The stored predictions whose time has come since the last scoring, and the recalibration that follows."""
 
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def _of_dates(tx: Transaction, process: Process, looks: list[Scoring], due: Betw
     return Claims(np.concatenate(odds), np.concatenate(odds), np.concatenate(held), len(cases))
 
 
-def _with_cases(tx: Transaction, looks: list[Scoring], *columns: str, **due: Between) -> pd.DataFrame:
+def _with_cases(tx: Transaction, looks: list[Scoring], *columns: str, **due: Any) -> pd.DataFrame:
     ids = [each.id for each in looks]
     made = tx.read(PREDICTIONS, "scoring_id", "case_id", *columns, scoring_id=ids, certain=False, **due)
     cases = outside(tx.read(CASES, case_id=made["case_id"].unique().tolist()), tx.state.feed.untrained)
