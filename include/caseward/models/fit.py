@@ -94,14 +94,16 @@ class Fit:
         """Prefixes by `LEVELS`: the days within which each case ends."""
         assert self.baseline
         matrix, going = self._matrix(encoder), []
-        together = len(self.horizons) if len(matrix) <= FEW_ROWS else 1
-        for horizons in np.reshape(self.horizons, (-1, together)):
+        together = len(self.horizons) - 1 if len(matrix) <= FEW_ROWS else 1
+        for horizons in np.reshape(self.horizons[:-1], (-1, together)):
             rows = np.tile(np.arange(len(matrix)), together)
             asked, prefixes = matrix[rows], encoder.prefixes[rows]
             asked[:, -len(AHEAD) :] = ahead_of(
                 encoder.process, encoder.history, prefixes, self.baseline, np.repeat(horizons, len(matrix))
             )
             going.append(log_odds(self._answers(asked)).reshape(together, -1).T)
+        # No case has been watched up to the last horizon, so only the baseline can speak of it.
+        going.append(np.minimum(going[-1][:, -1:], self._ahead(encoder, self.horizons[-1])[:, -1:]))
         return quantiles(np.array(self.horizons) / DAY, np.hstack(going))
 
     def by_age(self, encoder: Encoder) -> np.ndarray:

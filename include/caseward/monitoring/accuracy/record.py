@@ -63,7 +63,7 @@ class Record:
             "low": low,
             "high": high,
             "estimated": expected and expected.value,
-            "context": self._context(daily[-width:], score.value, self.next_day if day is None else day + 1),
+            "context": self._context(daily[-width:].view(np.recarray), score.value, self.next_day if day is None else day + 1),
         }
 
     def _context(self, daily: np.recarray, score: float, stop: int) -> dict[str, Any]:
@@ -81,8 +81,9 @@ class Record:
             return context
         yes = baseline / (2 - baseline) if self.task == "binary" else 0  # From the F1 of always saying yes.
         constant = {"binary": yes * (1 - yes), "regression": baseline, "multiclass": 1 - baseline}[self.task]
-        theirs = plain_loss.value if plain_loss else constant
-        saved = 1 - loss.value / theirs if theirs else None
+        ours = score if self.task == "regression" else loss.value
+        theirs = plain_loss.value if plain_loss and self.task == "binary" else constant
+        saved = 1 - ours / theirs if theirs else None
         return context | {"baseline": baseline, "lift": lift(self.task, score, baseline), "saved": saved}
 
 
