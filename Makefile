@@ -36,12 +36,12 @@ bench: install
 docs: install
 	$(BIN)/python scripts/configuration_reference.py
 
-# Run after changing a dependency in pyproject.toml.
+# Run after changing a dependency in pyproject.toml. The image's comes first, since its extras limit the rest.
 lock: $(UV)
-	$(LOCK) --extra airflow --output-file requirements.txt
+	$(LOCK) --extra celery --extra fab --output-file requirements-image.txt
+	$(LOCK) --extra airflow --constraints requirements-image.txt --output-file requirements.txt
 	$(LOCK) --no-deps --constraints requirements.txt --output-file requirements-astro.txt
-	$(LOCK) --extra celery --constraints requirements.txt --output-file requirements-image.txt
-	$(LOCK) --extra celery --group dev --constraints requirements-image.txt --output-file requirements-dev.txt
+	$(LOCK) --extra celery --extra fab --group dev --constraints requirements-image.txt --output-file requirements-dev.txt
 
 # The secrets of docker-compose.yaml. Docker would create a missing inbox as root's.
 .env:

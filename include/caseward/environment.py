@@ -39,6 +39,12 @@ def base_url() -> str | None:
     return os.environ.get("CASEWARD_BASE_URL") or os.environ.get("AIRFLOW__API__BASE_URL") or None
 
 
+def airflow_timezone() -> str:
+    """The zone in which Airflow reads a cron expression, as far as the environment shows it."""
+    name = os.environ.get("AIRFLOW__CORE__DEFAULT_TIMEZONE") or "UTC"
+    return "UTC" if name.lower() in ("utc", "system") else name
+
+
 def connection(name: str) -> str | None:
     """An Airflow connection, as Airflow itself reads one from the environment."""
     return os.environ.get(f"AIRFLOW_CONN_{name.upper()}") or None

@@ -3,10 +3,11 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from caseward.engine.schedule import overdue_at
 from caseward.monitoring.incidents import follow
 from caseward.monitoring.policy import LastRetraining, due, waits_for
 from caseward.monitoring.verdict import Finding, Verdict
-from caseward.monitoring.volume import check_silence, check_volume, overdue_at
+from caseward.monitoring.volume import check_silence, check_volume
 from caseward.process.process import PRESETS
 from caseward.process.update import Update
 from tests.builders import day, process_with

@@ -20,7 +20,7 @@ class Waiting:
 
 
 def raise_alert(tx: Transaction, alert: Alert) -> None:
-    tx.add(ALERTS, replace(alert, target_id=tx.target.id))
+    tx.add(ALERTS, replace(alert, target_id=tx.target.id, as_of=tx.acted_at or alert.as_of))
 
 
 def claim_waiting(tx: Transaction, after_id: int) -> Waiting | None:

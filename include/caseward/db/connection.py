@@ -12,6 +12,7 @@ from psycopg2.extras import Json, RealDictCursor
 
 from caseward import environment
 from caseward.cases.feed import Feed
+from caseward.db.limits import without_time_limits
 from caseward.db.schema import migrate
 from caseward.db.tables import Frames, Records, T, condition
 from caseward.errors import Unreachable, UserError
@@ -65,6 +66,8 @@ class Transaction:
     target_name: str | None = None
     cache: dict[Any, Any] = field(default_factory=dict)
     """For what the targets can share."""
+    acted_at: datetime | None = None
+    """The real time, in a step that a person has set going. Its facts and alerts carry that."""
     keeps_reasons = True
 
     def on(self, target: str | None) -> Self:
@@ -206,6 +209,14 @@ class Store:
             yield tx.on(target)
 
     @contextmanager
+    def acting(
+        self, name: str, target: str | None = None, at: datetime | None = None
+    ) -> Iterator[Transaction]:
+        """A change that a person makes: now, unless they made it elsewhere a little earlier."""
+        with self.changing(name, target) as tx:
+            yield replace(tx, acted_at=at or datetime.now(UTC))
+
+    @contextmanager
     def beside(self, name: str, lock: str = "") -> Iterator[Transaction]:
         """A transaction that may write while a step runs, as the outbox must."""
         with self._cursor() as cursor:
@@ -228,7 +239,8 @@ class Store:
 
 def _begun(cursor: RealDictCursor, name: str, lock: str = "") -> Transaction:
     tx = Transaction(cursor, State(name))
-    if row := tx.row(f"{SESSION}; SELECT * FROM processes WHERE name = %(name)s {lock}", name=name):
+    settings = f"{SESSION}; {without_time_limits(cursor.connection)}"
+    if row := tx.row(f"{settings}; SELECT * FROM processes WHERE name = %(name)s {lock}", name=name):
         tx.state = State(feed=Feed(**row.pop("feed")), **row)
         tx.targets = tx.find(TARGETS)[::-1]
     return tx

@@ -5,6 +5,7 @@ from pathlib import Path
 import psycopg2
 from psycopg2.extensions import connection as Connection
 
+from caseward.db.limits import without_time_limits
 from caseward.errors import UserError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -19,7 +20,7 @@ def migrate(connection: Connection, url: str) -> None:
     if found > newest:
         raise UserError(f"the database has schema {found}, from a newer Caseward; upgrade this one")
     if found < newest:
-        _upgrade(url)
+        _upgrade(url, without_time_limits(connection))
 
 
 def _revision(connection: Connection) -> str:
@@ -31,7 +32,7 @@ def _revision(connection: Connection) -> str:
         return ""
 
 
-def _upgrade(url: str) -> None:
+def _upgrade(url: str, limits: str) -> None:
     # Imported here because they are slow to load, and a current schema needs neither.
     from alembic import command, config
     from sqlalchemy import NullPool, create_engine
@@ -40,6 +41,7 @@ def _upgrade(url: str) -> None:
         "postgresql+psycopg2://", creator=lambda: psycopg2.connect(url), poolclass=NullPool
     )
     with engine.begin() as connection:
+        connection.exec_driver_sql(limits)
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('caseward migrations'))")
         # IF NOT EXISTS would ask for the right to create schemas even where an admin made this one.
         if not connection.exec_driver_sql("SELECT to_regnamespace('caseward')").scalar():

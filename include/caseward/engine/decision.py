@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
 from caseward.cases.store import INSTANT, count_decided
@@ -41,6 +43,7 @@ def decide(store: Store, process: Process) -> dict[str, int]:
             if (check := own.first(CHECKS)) and check.decision is None:
                 reconsider_candidate(own, target)
                 own.update(CHECKS, check, decision=_act_on(own, target, check))
+                facts.record(own, Kind.DECIDED)
     return pending(store, process)
 
 
@@ -57,13 +60,13 @@ def request_by_hand(store: Store, process: Process, request: str, actor: str, **
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}") from None
-    with store.changing(process.name, process.target) as tx:
+    with store.acting(process.name, process.target) as tx:
         if earlier := tx.first(RETRAININGS, request=request):
             return earlier.id
         advance(tx, process, tx.clock)
         refuse(process, unknown_name(tx, process))
         end_retraining(tx, "replaced by a retraining by hand")
-        return add_retraining(tx, request, f"by hand: {actor}", changes)
+        return add_retraining(tx, request, f"by hand: {actor}", changes, actor)
 
 
 def _act_on(tx: Transaction, process: Process, check: Check) -> str:

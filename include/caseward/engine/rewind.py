@@ -43,6 +43,7 @@ def _delete_later_work(tx: Transaction, time: datetime) -> None:
         DELETE FROM scorings WHERE {LATER};
         DELETE FROM checks WHERE {LATER};
         DELETE FROM alerts WHERE {LATER_OF_PROCESS};
+        DELETE FROM timeline WHERE {LATER_OF_PROCESS} AND batch_id IS NULL;
         DELETE FROM responses WHERE {LATER};
         DELETE FROM identifications WHERE {LATER};
         DELETE FROM occurrences WHERE incident_id IN ({LATER_INCIDENTS});

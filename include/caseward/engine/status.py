@@ -12,13 +12,13 @@ from caseward.cases.store import CASES, count_open
 from caseward.days import DAY
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
+from caseward.engine.schedule import overdue_at, timezone_of
 from caseward.events.store import batches, quarantine
 from caseward.models import registry
 from caseward.models.retrainings import open_retraining
 from caseward.models.scoring import PREDICTIONS, latest_scoring
 from caseward.monitoring.store import CHECKS, list_incidents
 from caseward.monitoring.verdict import Verdict
-from caseward.monitoring.volume import overdue_at
 from caseward.process import Process
 from caseward.targets import indicator_for
 from caseward.targets.aggregate import PeriodFigure, aggregate
@@ -56,7 +56,7 @@ def stoppages(tx: Transaction, process: Process, now: datetime) -> list[str]:
     check, found = tx.first(CHECKS), []
     if check is None:
         return ["no run has yet got as far as checking the triggers; it needs at least one event"]
-    if (limit := overdue_at(process.schedule, check.as_of)) and now > limit:
+    if (limit := overdue_at(process.schedule, check.as_of, timezone_of(tx))) and now > limit:
         found.append(
             f"the last run was as of {check.as_of:%Y-%m-%d %H:%M} UTC, "
             f"and the next should have ended by {limit:%Y-%m-%d %H:%M}"

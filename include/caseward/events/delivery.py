@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert, Severity
 from caseward.db.connection import Store, Transaction
@@ -67,7 +69,7 @@ def take(tx: Transaction, process: Process, delivery: Delivery, as_of: datetime)
 
 def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
     """Stores the good rows of a held batch. Its bad rows stay in quarantine."""
-    with store.changing(process.name) as tx, staging.staging(tx):
+    with store.acting(process.name) as tx, staging.staging(tx):
         batch = batches.find_batch(tx, batch_id)
         if batch is None or batch.status != "held":
             raise UserError(f"{process.name} has no held batch {batch_id}; `caseward batches` lists them")
@@ -77,6 +79,18 @@ def release(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
         _store(tx, process, batch, None, tx.state.clock or BEFORE_ANY_EVENT)
         batch.reason = f"released by {actor}; {batch.reason}"
         batches.save_batch(tx, batch)
+        facts.record(tx, Kind.RELEASED, actor, batch_id=batch_id)
+        return batch
+
+
+def dismiss(store: Store, process: Process, batch_id: int, actor: str) -> Batch:
+    """Gives up a refused batch with its rows. Its file is read again only if it or the settings change."""
+    with store.acting(process.name) as tx:
+        batch = batches.find_batch(tx, batch_id)
+        if batch is None or batch.status not in ("held", "unreadable"):
+            raise UserError(f"{process.name} has no held batch {batch_id}; `caseward batches` lists them")
+        batches.dismiss(tx, batch)
+        facts.record(tx, Kind.DISMISSED, actor, batch_id=batch_id)
         return batch
 
 

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 from caseward.cases.history import History, seconds, timestamps
 from caseward.cases.store import CASES, case_ids_where, latest_active, replace_cases, take_stale
 from caseward.days import DAY, start_of
@@ -38,8 +40,9 @@ def update_cases(store: Store, process: Process, as_of: datetime) -> int:
 
 def accept_break(store: Store, process: Process, number: int | None, actor: str, at: datetime) -> Break:
     """Its cases get their outcomes, and can be learned from."""
-    with store.changing(process.name) as tx:
+    with store.acting(process.name, at=at) as tx:
         accepted = mark_accepted(tx, process, number, actor, at)
+        facts.record(tx, Kind.ACCEPTED, actor, break_id=accepted.id)
         advance(tx, process, tx.clock, again=True)
         return accepted
 

@@ -1,5 +1,8 @@
 """What a person does to the live model: roll back, pin, unpin."""
 
+from caseward.timeline import facts
+from caseward.timeline.facts import NEW_LIVE_VERSION, OF_THE_LIVE_MODEL, Kind
+from caseward.timeline.wording import words
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
 from caseward.db.connection import Store, Transaction
@@ -11,35 +14,42 @@ from caseward.models.serving import load_model
 from caseward.process import Process
 
 
-def roll_back(store: Store, process: Process, actor: str, to: int | None = None) -> int:
+def roll_back(
+    store: Store, process: Process, actor: str, to: int | None = None, seen: int | None = None
+) -> int:
     """Puts `to` live, or else the version that was live before. A pin moves along with it."""
-    with store.changing(process.name, process.target) as tx:
+    with store.acting(process.name, process.target) as tx:
         live = _live(tx)
         number = registry.version_live_before(tx, live.version) if to is None else to
         if number is None:
             raise UserError(f"{process.title}: no version was live before version {live.version}")
-        if number != live.version:
-            put_live(tx, process, number, f"rolled back from version {live.version}", actor, live.pinned)
+        _change(tx, process, number, live.pinned, actor, seen)
         return number
 
 
-def promote(store: Store, process: Process, actor: str, to: int | None = None) -> int:
+def promote(
+    store: Store, process: Process, actor: str, to: int | None = None, seen: int | None = None
+) -> int:
     """Puts a version live on a person's word: the latest, unless another is named."""
-    with store.changing(process.name, process.target) as tx:
+    with store.acting(process.name, process.target) as tx:
         live, latest = _live(tx), registry.latest_version(tx)
         number = to or (latest or live).version
-        if number != live.version:
-            put_live(tx, process, number, "promoted", actor, live.pinned)
+        _change(tx, process, number, live.pinned, actor, seen, forwards="promoted")
         return number
 
 
-def set_pin(store: Store, process: Process, actor: str, pinned: bool, version: int | None = None) -> int:
+def set_pin(
+    store: Store,
+    process: Process,
+    actor: str,
+    pinned: bool,
+    version: int | None = None,
+    seen: int | None = None,
+) -> int:
     """A pinned version stays live until it is unpinned. It is the live one unless another is named."""
-    with store.changing(process.name, process.target) as tx:
-        live = _live(tx)
-        number = live.version if version is None else version
-        if (number, pinned) != (live.version, live.pinned):
-            put_live(tx, process, number, "pinned" if pinned else "unpinned", actor, pinned)
+    with store.acting(process.name, process.target) as tx:
+        number = _live(tx).version if version is None else version
+        _change(tx, process, number, pinned, actor, seen)
         return number
 
 
@@ -50,12 +60,41 @@ def put_live(tx: Transaction, process: Process, number: int, reason: str, actor:
             f"{process.title} has no version {number} for what it now predicts; `caseward models` lists them"
         )
     load_model(tx, version)  # a damaged one must not go live
-    live = registry.live_deployment(tx)
-    kind = "pin" if live and live.version == number else "deployment"
+    before = facts.position(tx)
     deployment = registry.add_deployment(tx, number, reason, actor, pinned)
     score_cases(tx, process)
-    title = f"version {number} {'was' if kind == 'pin' else 'is live:'} {reason} by {actor}"
-    outbox.raise_alert(tx, Alert(f"deployment {deployment.id}", tx.clock, kind, "info", title))
+    pins = [words(each) for each in facts.since(tx, before, (Kind.PINNED, Kind.UNPINNED))]
+    key = f"deployment {deployment.id}"
+    if pins and not facts.since(tx, before, NEW_LIVE_VERSION):
+        alert = Alert(key, tx.clock, "pin", "info", pins[0])
+    else:
+        title = f"version {number} is live: {reason} by {actor}"
+        alert = Alert(key, tx.clock, "deployment", "info", title, [f"With that, {each}." for each in pins])
+    outbox.raise_alert(tx, alert)
+
+
+def _change(
+    tx: Transaction,
+    process: Process,
+    number: int,
+    pinned: bool,
+    actor: str,
+    seen: int | None,
+    forwards: str | None = None,
+) -> None:
+    """`seen` is the position of the timeline on the person's page. They must not undo what came later."""
+    live = _live(tx)
+    if (number, pinned) == (live.version, live.pinned):
+        return
+    if seen is not None and (unseen := facts.since(tx, seen, OF_THE_LIVE_MODEL)):
+        raise UserError(f"since you opened the page, {words(unseen[0])}. Look at it again first")
+    if number == live.version:
+        reason = "pinned" if pinned else "unpinned"
+    elif number < live.version:
+        reason = f"rolled back from version {live.version}"
+    else:
+        reason = forwards or f"put in the place of version {live.version}"
+    put_live(tx, process, number, reason, actor, pinned)
 
 
 def _live(tx: Transaction) -> Deployment:

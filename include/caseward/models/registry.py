@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from itertools import groupby, takewhile
 from typing import Any
 
+from caseward.timeline import facts
+from caseward.timeline.facts import CASEWARD, Kind
 from caseward.db.connection import Row, Transaction
 from caseward.db.tables import Records
 
@@ -144,6 +146,17 @@ def version_live_before(tx: Transaction, number: int) -> int | None:
 def add_deployment(
     tx: Transaction, version: int, reason: str, actor: str, pinned: bool = False
 ) -> Deployment:
+    """The timeline gets what this changes: the live version, the pin, or both."""
+    before = tx.first(DEPLOYMENTS, fingerprint=tx.target.fingerprint)
+    previous = before.version if before and before.version != version else None
+    was_pinned = bool(before and before.pinned)
+    if previous or not before:
+        kind = Kind.ROLLED_BACK if previous and version < previous else Kind.WENT_LIVE
+        facts.record(tx, kind, actor, version=version, previous=previous, note=reason if actor == CASEWARD else None)
+    if pinned and (previous or not was_pinned):
+        facts.record(tx, Kind.PINNED, actor, version=version, previous=previous if was_pinned else None)
+    elif was_pinned and not pinned:
+        facts.record(tx, Kind.UNPINNED, actor, version=previous or version)
     return tx.add(DEPLOYMENTS, Deployment(version, tx.target.fingerprint, tx.clock, pinned, reason, actor))
 
 

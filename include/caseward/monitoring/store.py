@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 from caseward.db.connection import Store, Transaction
 from caseward.db.tables import Records
 from caseward.errors import UserError
@@ -50,3 +52,6 @@ def acknowledge_incident(store: Store, process: Process, number: int, actor: str
             raise UserError(f"{process.name} has no incident {number}")
         if not incident.acknowledged_by:
             tx.update(INCIDENTS, incident, acknowledged_by=actor, acknowledged_at=at)
+            owner = next((each.name for each in tx.targets if each.id == incident.target_id), None)
+            tx.acted_at = at
+            facts.record(tx.on(owner), Kind.ACKNOWLEDGED, actor, incident_id=number)

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from croniter import croniter
 
 from caseward.days import WEEK
 from caseward.monitoring.verdict import Finding, Verdict
@@ -69,16 +68,3 @@ def check_volume(process: Process, latest: datetime, new_cases: np.ndarray) -> V
 def _weekend_days(latest: datetime) -> int:
     """Those that the shortest silence would reach into."""
     return 2 if latest.weekday() + SHORTEST_SILENCE >= 5 else 0
-
-
-SHORTEST_GRACE, LONGEST_GRACE = timedelta(minutes=15), timedelta(hours=6)
-CRON = {"@quarterly": "0 0 1 */3 *"}
-
-
-def overdue_at(schedule: str | None, last_run: datetime) -> datetime | None:
-    """When the next run should long have ended: half an interval after its start. None if none is planned."""
-    if schedule in (None, "@once"):
-        return None
-    times = croniter(CRON.get(schedule or "", schedule), last_run)
-    due, following = times.get_next(datetime), times.get_next(datetime)
-    return due + min(max((following - due) / 2, SHORTEST_GRACE), LONGEST_GRACE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
@@ -18,7 +18,7 @@ from caseward.models.leakage import find_leakage
 from caseward.models.model import next_model
 from caseward.models.names import unknown_name
 from caseward.models.registry import FITS, VERSIONS, Version
-from caseward.models.retrainings import RETRAININGS, Retraining, Stage
+from caseward.models.retrainings import RETRAININGS, Retraining, Stage, is_by_hand, record_stage
 from caseward.models.scoring import score_cases
 from caseward.models.selection import Selection, choose_cases
 from caseward.models.serving import (
@@ -51,6 +51,7 @@ def stage(needs: Stage, reaches: Stage) -> Callable[[Work], Step]:
                 [retraining] = tx.find(RETRAININGS, id=retraining_id)
                 if retraining.stage != needs:
                     return retraining
+                tx.acted_at = datetime.now(UTC) if is_by_hand(tx, retraining) else None
                 if (retraining.fingerprint, process.labelling) == (
                     tx.target.fingerprint,
                     tx.target.labelling,
@@ -61,6 +62,7 @@ def stage(needs: Stage, reaches: Stage) -> Callable[[Work], Step]:
                 retraining.stage = reaches
                 if result:
                     retraining.stage, retraining.selection, retraining.result = "finished", {}, result
+                record_stage(tx, retraining)
                 return tx.save(RETRAININGS, retraining)
 
         return step

@@ -20,12 +20,13 @@ for command in (
     *(status, cases, models, alerts, incidents, accuracy, breaks),
     *(deliveries.batches, deliveries.quarantine, deliveries.deliver),
     *(by_hand.rollback, by_hand.promote, by_hand.accept, by_hand.rewind, by_hand.pin, by_hand.unpin),
-    *(by_hand.release, by_hand.acknowledge, by_hand.forget, by_hand.rename, by_hand.remove),
+    *(by_hand.release, by_hand.dismiss, by_hand.acknowledge, by_hand.forget, by_hand.rename, by_hand.remove),
     *(init.schema, demo.demo, add_to_airflow),
 ):
     app.command()(command)
 app.add_typer(db.app, name="db")
 scenarios.app.command("confirm")(responses.confirm_scenario)
 scenarios.app.command("reject")(responses.reject_scenario)
+scenarios.app.command("withdraw")(responses.withdraw_verdict)
 app.add_typer(scenarios.app, name="scenarios")
 app.add_typer(responses.app, name="responses")

@@ -102,6 +102,20 @@ def release(
     (print_json if json else print_facts)(asdict(released))
 
 
+def dismiss(
+    process: ProcessArgument,
+    batch: Annotated[int, typer.Argument(help="Its number in `caseward batches`.")],
+    json: JsonOption = False,
+) -> None:
+    """Give up a held batch. None of it is stored, and it no longer asks for attention."""
+    from caseward.events.delivery import dismiss
+
+    settings = process_named(process)
+    with open_store() as store:
+        dismiss(store, settings, batch, getpass.getuser())
+    (print_json if json else print_facts)({"dismissed": batch})
+
+
 def acknowledge(
     process: ProcessArgument,
     incident: Annotated[int, typer.Argument(help="Its number in `caseward incidents`.")],

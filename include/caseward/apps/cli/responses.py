@@ -123,7 +123,24 @@ def reject_scenario(
         print_json(asdict(verdict))
     else:
         print(f"{shown(verdict.scenario)} is rejected for incident {verdict.incident_id}.")
+        print("It no longer keeps the drift from starting a retraining.")
         print("A response that has run stays in effect until `caseward responses undo`.")
+
+
+def withdraw_verdict(
+    process: ProcessArgument,
+    scenario: Name,
+    incident: IncidentOption = None,
+    target: TargetOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Take back the confirmation or the rejection of a scenario."""
+    from caseward.scenarios.responses import verdicts
+
+    settings = target_named(process, target)
+    with open_store() as store:
+        verdict = verdicts.withdraw(store, settings, scenario, getpass.getuser(), datetime.now(UTC), incident)
+    (print_json if json else print_facts)({"withdrawn": verdict.scenario, "incident": verdict.incident_id})
 
 
 def _find(store: "Store", process: "Process", number: int | None) -> "Response":

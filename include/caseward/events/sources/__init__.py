@@ -30,6 +30,6 @@ def ingest(
 
 
 def totals(taken: list[Batch]) -> dict[str, Any]:
-    counts = ("stored", "corrected", "duplicates", "rejected")
+    counts = ("rows", "stored", "corrected", "duplicates", "rejected", "held_rows")
     held = [batch.file for batch in taken if batch.status != "stored"]
     return {name: sum(getattr(batch, name) for batch in taken) for name in counts} | {"held": held}

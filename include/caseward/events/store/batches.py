@@ -30,7 +30,7 @@ class Batch:
     id: int
     file: str
     as_of: datetime
-    status: Literal["stored", "held", "unreadable", "superseded"] = "stored"
+    status: Literal["stored", "held", "unreadable", "superseded", "dismissed"] = "stored"
     reason: str | None = None
     rows: int = 0
     stored: int = 0
@@ -41,6 +41,11 @@ class Batch:
     hold: Hold | None = None
     reuses_ids: bool = False
     expectations: list[Result] = field(default_factory=list)
+
+    @property
+    def held_rows(self) -> int:
+        """The good rows that were not stored. With the other counts, they add up to `rows`."""
+        return 0 if self.status == "stored" else self.rows - self.rejected
 
     @property
     def may_be_released(self) -> bool:
@@ -154,6 +159,12 @@ def supersede(tx: Transaction, batch_id: int) -> bool:
     )
 
 
+def dismiss(tx: Transaction, batch: Batch) -> None:
+    _empty(tx, [batch.id])
+    batch.status = "dismissed"
+    save_batch(tx, batch)
+
+
 def delete_batch(tx: Transaction, batch_id: int) -> None:
     tx.execute("DELETE FROM batches WHERE id = %(id)s", id=batch_id)
 
@@ -210,7 +221,7 @@ def _batches(tx: Transaction, which: str, **values: Any) -> list[Batch]:
 def list_batches(tx: Transaction, limit: int | None = None) -> list[Row]:
     return tx.rows(
         """SELECT id AS batch, as_of, file, status, rows, stored, corrected, duplicates, rejected, reason,
-            hold, expectations
+            CASE status WHEN 'stored' THEN 0 ELSE rows - rejected END AS held_rows, hold, expectations
         FROM batches WHERE process_id = %(process)s ORDER BY id DESC LIMIT %(limit)s""",
         limit=limit,
     )

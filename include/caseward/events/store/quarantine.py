@@ -83,6 +83,12 @@ def corrected_whole(tx: Transaction, name: str, rows: int) -> list[int]:
     )
 
 
+def count_by_batch(tx: Transaction, batch_ids: Sequence[int]) -> dict[int, int]:
+    """A bad row counts once, for the batch that first brought it, and only until it is mended."""
+    sql = "SELECT batch_id, count(*) FROM quarantine WHERE batch_id = ANY(%(ids)s) GROUP BY batch_id"
+    return {row["batch_id"]: row["count"] for row in tx.rows(sql, ids=list(batch_ids))}
+
+
 def bad_rows(tx: Transaction, batch_id: int | None, limit: int, offset: int) -> tuple[int, list[Row]]:
     """How many are in quarantine, of one batch or of all, and a page of them."""
     found = "FROM quarantine WHERE process_id = %(process)s AND (%(batch)s IS NULL OR batch_id = %(batch)s)"

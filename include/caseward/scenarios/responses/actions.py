@@ -1,6 +1,6 @@
 """Carrying out an approved response, and ending one whose time is up."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from caseward.cases.store import count_decided
 from caseward.db.connection import Store, Transaction
@@ -37,6 +37,8 @@ def carry_out(store: Store, process: Process) -> Response | None:
     with store.changing(process.name, process.target) as tx:
         if not (approved := in_state(tx, "approved")):
             return None
+        # It follows a person's approval, which may have come a day after the last run.
+        tx.acted_at = datetime.now(UTC) if approved[0].mode == "ask" else None
         drop_outdated(tx, process)
         for response in in_state(tx, "approved"):
             if is_ready(tx, process, response):

@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.process import Process
@@ -16,7 +18,7 @@ GRACE = timedelta(days=1)
 
 def ask(store: Store, process: Process, run: str) -> tuple[Process, Response] | None:
     """A response that waits for approval, with its target. It notes which run of the respond DAG asks."""
-    with store.changing(process.name) as tx:
+    with store.acting(process.name) as tx:
         waiting = []
         for target in process.each_target():
             drop_outdated(own := tx.on(target.target), target)
@@ -25,8 +27,10 @@ def ask(store: Store, process: Process, run: str) -> tuple[Process, Response] | 
         for target, response in sorted(
             waiting, key=lambda each: (run not in each[1].runs, len(each[1].runs))
         ):
-            response.runs = [*dict.fromkeys([*response.runs, run])]
-            tx.on(target.target).update(RESPONSES, response)
+            if run not in response.runs:
+                response.runs.append(run)
+                tx.on(target.target).update(RESPONSES, response)
+                facts.record(tx.on(target.target), Kind.APPROVAL_ASKED, **response.about)
             return target, response
         return None
 
@@ -44,10 +48,11 @@ def answer(
     store: Store, process: Process, response_id: int, approved: bool, actor: str, at: datetime
 ) -> Response:
     """The first answer counts. An approved response is checked again, and run, by `carry_out`."""
-    with store.changing(process.name, process.target) as tx:
+    with store.acting(process.name, process.target, at) as tx:
         response = get_response(tx, response_id)
         if response.state == "waiting" or (response.state == "approved" and not approved):
             response.answered_by, response.answered_at = actor, at
+            facts.record(tx, Kind.APPROVED if approved else Kind.REFUSED, actor, **response.about)
             if approved:
                 response.state = "approved"
                 tx.update(RESPONSES, response)
@@ -58,7 +63,7 @@ def answer(
 
 
 def time_out(store: Store, process: Process, response_id: int) -> Response:
-    with store.changing(process.name, process.target) as tx:
+    with store.acting(process.name, process.target) as tx:
         response = get_response(tx, response_id)
         if response.state == "waiting":
             _expire(tx, process, response)
@@ -72,6 +77,12 @@ def expire_overdue(tx: Transaction, process: Process) -> None:
             _expire(tx, process, response)
 
 
+def expires_at(tx: Transaction, response: Response) -> datetime:
+    """Airflow counts the time-out from when it first asked."""
+    asked = facts.find(tx, kind=Kind.APPROVAL_ASKED, response_id=response.id)
+    return (asked[-1].at if asked else response.as_of) + response.timeout
+
+
 def get_response(tx: Transaction, response_id: int) -> Response:
     for response in find_responses(tx, id=response_id):
         return response
@@ -79,4 +90,5 @@ def get_response(tx: Transaction, response_id: int) -> Response:
 
 
 def _expire(tx: Transaction, process: Process, response: Response) -> None:
+    facts.record(tx, Kind.EXPIRED, **response.about)
     close(tx, process, response, "expired", f"nobody answered within {format_span(response.timeout)}")

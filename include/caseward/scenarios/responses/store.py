@@ -51,6 +51,11 @@ class Response:
     undone_at: datetime | None = None
     id: int = 0
 
+    @property
+    def about(self) -> dict[str, Any]:
+        """How a fact of the timeline refers to it."""
+        return {"incident_id": self.incident_id, "response_id": self.id, "scenario": self.scenario}
+
 
 @dataclass(frozen=True)
 class Ranking:

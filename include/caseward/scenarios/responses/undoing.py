@@ -2,6 +2,9 @@
 
 from datetime import datetime
 
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
+from caseward.monitoring.store import INCIDENTS
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.models import registry
@@ -16,7 +19,7 @@ from caseward.scenarios.responses.store import PENDING, Response
 
 def undo(store: Store, process: Process, response_id: int, actor: str, at: datetime) -> Response:
     """Puts back the version that it replaced, or stops it if it has not yet run. It does not run again."""
-    with store.changing(process.name, process.target) as tx:
+    with store.acting(process.name, process.target, at) as tx:
         response = get_response(tx, response_id)
         if response.state == "undone":
             return response
@@ -26,6 +29,7 @@ def undo(store: Store, process: Process, response_id: int, actor: str, at: datet
                 "`caseward rollback` changes the live version"
             )
         response.undone_by, response.undone_at = actor, at
+        facts.record(tx, Kind.UNDONE, actor, **response.about)
         close(tx, process, response, "undone", f"undone by {actor}; {_revert(tx, process, response, actor)}")
         update_hold(tx, process)
         return response
@@ -34,9 +38,11 @@ def undo(store: Store, process: Process, response_id: int, actor: str, at: datet
 def can_undo(tx: Transaction, response: Response) -> bool:
     if response.state not in ("done", "serving"):
         return response.state in PENDING
+    if response.action == "none":
+        # All that it does is to hold back the retraining for an open drift.
+        return tx.first(INCIDENTS, id=response.incident_id, closed_at=None) is not None
     live = registry.live_deployment(tx)
-    is_live = bool(live and live.version == response.version)
-    return response.action == "none" or is_live or _is_training(tx, response)
+    return bool(live and live.version == response.version) or is_training(tx, response)
 
 
 def _revert(tx: Transaction, process: Process, response: Response, actor: str) -> str:
@@ -44,7 +50,7 @@ def _revert(tx: Transaction, process: Process, response: Response, actor: str) -
         return "the drift may start a retraining again"
     if response.state in PENDING:
         return "it had not yet run"
-    if response.retraining_id and _is_training(tx, response):
+    if response.retraining_id and is_training(tx, response):
         end_retraining(tx, f"stopped by {actor}")
         return "its retraining was stopped"
     live = registry.live_deployment(tx)
@@ -56,6 +62,6 @@ def _revert(tx: Transaction, process: Process, response: Response, actor: str) -
     return f"version {response.replaced} is live again"
 
 
-def _is_training(tx: Transaction, response: Response) -> bool:
+def is_training(tx: Transaction, response: Response) -> bool:
     retraining = open_retraining(tx)
     return retraining is not None and retraining.id == response.retraining_id

@@ -1,0 +1,1 @@
+"""What has happened to a process: typed facts, and the sentences that tell them."""
