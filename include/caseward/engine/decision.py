@@ -5,8 +5,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from caseward.timeline import facts
-from caseward.timeline.facts import Kind
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
 from caseward.cases.store import INSTANT, count_decided
@@ -33,6 +31,8 @@ from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
 from caseward.retraining.candidate import reconsider_candidate
 from caseward.scenarios.responses.store import in_state
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 
 def decide(store: Store, process: Process) -> dict[str, int]:
@@ -78,7 +78,7 @@ def _act_on(tx: Transaction, process: Process, check: Check) -> str:
     if obstacle := _obstacle(tx, process, asking, incidents):
         return f"a retraining is due, and waits: {obstacle}"
     reason = "; ".join(f"{verdict.trigger}: {verdict.summary}" for verdict in asking)
-    add_retraining(tx, f"check {check.id}", reason, _changes(process, asking))
+    add_retraining(tx, check.request, reason, _changes(process, asking))
     return "retrain"
 
 

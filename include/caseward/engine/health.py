@@ -11,19 +11,22 @@ from caseward.alerts.outbox import ALERTS
 from caseward.days import time_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
+from caseward.engine import live_scores
 from caseward.engine.at_risk import Group, count_groups
 from caseward.engine.status import stoppages
 from caseward.events.store import batches
 from caseward.models import registry
 from caseward.models.registry import Deployment
-from caseward.monitoring.accuracy import EVERYONE
-from caseward.monitoring.accuracy.store import ACCURACY, Figures
+from caseward.monitoring.accuracy.store import Figures
 from caseward.monitoring.incidents import Incident
 from caseward.monitoring.store import list_incidents
 from caseward.process import Process
-from caseward.scenarios.responses.store import in_state, scenario_of
+from caseward.scenarios.responses.approval import expires_at
+from caseward.scenarios.responses.store import find_responses, scenario_of
 from caseward.targets import indicator_for
 from caseward.targets.protocol import Task
+from caseward.timeline import facts
+from caseward.timeline.facts import NEW_LIVE_VERSION, Kind
 
 Level = Literal["critical", "warning", "waiting", "info", "healthy"]
 LEVELS: tuple[Level, ...] = ("critical", "warning", "waiting", "info", "healthy")
@@ -47,7 +50,11 @@ class Health:
     last_run: datetime | None
     latest_event: datetime | None
     live: Deployment | None
+    live_since: datetime | None
+    """When it went live or, if it is pinned, when that was done."""
     measured: Figures | None
+    measured_version: int | None
+    """Until the live version has outcomes of its own, an earlier one."""
     estimated: Figures | None
     cases: dict[Group, int]
 
@@ -59,6 +66,10 @@ class Health:
 
 def health(tx: Transaction, process: Process, now: datetime) -> Health:
     indicator = indicator_for(process)
+    measured_version, measured = live_scores.measured(tx) or (None, None)
+    live = registry.live_deployment(tx)
+    kinds = [Kind.PINNED] if live and live.pinned else NEW_LIVE_VERSION
+    since = facts.latest(tx, kind=kinds, version=live.version) if live else None
     return Health(
         process,
         indicator.task,
@@ -66,9 +77,11 @@ def health(tx: Transaction, process: Process, now: datetime) -> Health:
         sorted(_concerns(tx, process, now), key=lambda concern: LEVELS.index(concern.severity)),
         tx.state.clock,
         time_of(latest) if (latest := tx.state.feed.latest_event) else None,
-        registry.live_deployment(tx),
-        _latest_accuracy(tx, "measured"),
-        _latest_accuracy(tx, "estimated"),
+        live,
+        since.at if since else None,
+        measured,
+        measured_version,
+        live_scores.estimated(tx, indicator.task),
         count_groups(tx),
     )
 
@@ -92,10 +105,10 @@ def _of_incident(tx: Transaction, incident: Incident, scenario: str | None) -> C
     """A scenario can make a drift graver or harmless, and the incident's latest alert knows which."""
     severity = next((each["severity"] for each in outbox.list_alerts(tx, 1, incident.id)), incident.severity)
     text = f"drift since {incident.since:%Y-%m-%d}, identified as {scenario}" if scenario else incident.title
-    if any(each.incident_id == incident.id for each in in_state(tx, "waiting")):
-        severity, text = min(severity, "warning", key=LEVELS.index), f"{text}; the response awaits approval"
+    # Someone has it in hand. It asks for attention again only with a response to approve.
+    if incident.acknowledged_by:
+        severity = "info"
+    for response in find_responses(tx, state="waiting", incident_id=incident.id):
+        severity = min(severity, "warning", key=LEVELS.index)
+        text += f"; the response awaits approval until {expires_at(tx, response):%Y-%m-%d %H:%M} UTC"
     return Concern(severity, "incident", text, incident)
-
-
-def _latest_accuracy(tx: Transaction, figure: str) -> Figures | None:
-    return tx.first(ACCURACY, fingerprint=tx.target.fingerprint, subgroup=EVERYONE, **{figure: Between(0)})

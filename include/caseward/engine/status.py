@@ -12,6 +12,7 @@ from caseward.cases.store import CASES, count_open
 from caseward.days import DAY
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
+from caseward.engine.outcomes import decision_of, outcome_of, retraining_of
 from caseward.engine.schedule import overdue_at, timezone_of
 from caseward.events.store import batches, quarantine
 from caseward.models import registry
@@ -22,13 +23,18 @@ from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
 from caseward.targets import indicator_for
 from caseward.targets.aggregate import PeriodFigure, aggregate
+from caseward.timeline import facts
+from caseward.timeline.facts import NEWS, Fact
+from caseward.timeline.wording import words
 
 LONGEST_RETRAINING = timedelta(days=1)
+LATEST_FACTS = 5
 PERIOD_DAYS = {"week": 7, "month": 31, "quarter": 92}
 
 
 def status(tx: Transaction, process: Process) -> dict[str, Any]:
     live, check = registry.live_deployment(tx), tx.first(CHECKS)
+    retraining = retraining_of(tx, check) if check else None
     return {
         "process": process.name,
         "target": process.target,
@@ -45,9 +51,11 @@ def status(tx: Transaction, process: Process) -> dict[str, Any]:
         "unsent_alerts": outbox.count_waiting(tx),
         "webhook_problem": outbox.webhook_problem(tx),
         "open_incidents": [incident.title for incident in reversed(list_incidents(tx, closed_at=None))],
-        "decision": check.decision if check else None,
+        "decision": decision_of(tx, check) if check else None,
+        "retraining": outcome_of(tx, retraining) if retraining else None,
         "verdicts": [_as_json(verdict) for verdict in check.verdicts] if check else [],
         "forecast": [vars(figure) for figure in forecast(tx, process)],
+        "timeline": [_told(fact) for fact in facts.find(tx, LATEST_FACTS, kind=NEWS)],
     }
 
 
@@ -66,6 +74,10 @@ def stoppages(tx: Transaction, process: Process, now: datetime) -> list[str]:
         if now - asked_at > LONGEST_RETRAINING:
             found.append(f"the retraining of {asked_at:%Y-%m-%d %H:%M} UTC has not ended; is its DAG paused?")
     return found
+
+
+def _told(fact: Fact) -> dict[str, Any]:
+    return {name: getattr(fact, name) for name in ("at", "kind", "actor", "version")} | {"what": words(fact)}
 
 
 def _as_json(verdict: Verdict) -> dict[str, Any]:

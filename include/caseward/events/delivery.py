@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from caseward.timeline import facts
-from caseward.timeline.facts import Kind
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert, Severity
 from caseward.db.connection import Store, Transaction
@@ -22,6 +20,8 @@ from caseward.log.raw import UnreadableSource, UnsettledDates
 from caseward.log.rereading import Rereading
 from caseward.process import Process
 from caseward.process.columns import Columns
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 READ_AFRESH = "set that again, or give the process a new name to read everything afresh"
 # An expectation that failed within this span has had its alert.

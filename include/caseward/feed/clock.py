@@ -5,8 +5,6 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from caseward.timeline import facts
-from caseward.timeline.facts import Kind
 from caseward.cases.history import History, seconds, timestamps
 from caseward.cases.store import CASES, case_ids_where, latest_active, replace_cases, take_stale
 from caseward.days import DAY, start_of
@@ -23,6 +21,8 @@ from caseward.models.serving import fingerprint_of
 from caseward.process import Process
 from caseward.targets import indicator_on
 from caseward.targets.protocol import Outcomes
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 WORTH_ANALYSING = 1_000
 

@@ -1,8 +1,5 @@
 """What a person does to the live model: roll back, pin, unpin."""
 
-from caseward.timeline import facts
-from caseward.timeline.facts import NEW_LIVE_VERSION, OF_THE_LIVE_MODEL, Kind
-from caseward.timeline.wording import words
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
 from caseward.db.connection import Store, Transaction
@@ -12,6 +9,9 @@ from caseward.models.registry import Deployment
 from caseward.models.scoring import score_cases
 from caseward.models.serving import load_model
 from caseward.process import Process
+from caseward.timeline import facts
+from caseward.timeline.facts import NEW_LIVE_VERSION, OF_THE_LIVE_MODEL, Kind
+from caseward.timeline.wording import words
 
 
 def roll_back(

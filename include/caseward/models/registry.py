@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from itertools import groupby, takewhile
 from typing import Any
 
-from caseward.timeline import facts
-from caseward.timeline.facts import CASEWARD, Kind
 from caseward.db.connection import Row, Transaction
 from caseward.db.tables import Records
+from caseward.timeline import facts
+from caseward.timeline.facts import CASEWARD, Kind
 
 FALLBACK = "fallback"
 """The strategy of a simpler model that stands in for a while. It is no retraining."""
@@ -152,7 +152,9 @@ def add_deployment(
     was_pinned = bool(before and before.pinned)
     if previous or not before:
         kind = Kind.ROLLED_BACK if previous and version < previous else Kind.WENT_LIVE
-        facts.record(tx, kind, actor, version=version, previous=previous, note=reason if actor == CASEWARD else None)
+        facts.record(
+            tx, kind, actor, version=version, previous=previous, note=reason if actor == CASEWARD else None
+        )
     if pinned and (previous or not was_pinned):
         facts.record(tx, Kind.PINNED, actor, version=version, previous=previous if was_pinned else None)
     elif was_pinned and not pinned:

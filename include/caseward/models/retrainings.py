@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from caseward.timeline import facts
-from caseward.timeline.facts import CASEWARD, Kind
 from caseward.db.connection import Transaction
 from caseward.db.tables import Records
 from caseward.process import Process
+from caseward.timeline import facts
+from caseward.timeline.facts import CASEWARD, Kind
 
 Stage = Literal["requested", "selected", "trained", "evaluated", "finished"]
 

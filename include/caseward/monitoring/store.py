@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from caseward.timeline import facts
-from caseward.timeline.facts import Kind
 from caseward.db.connection import Store, Transaction
 from caseward.db.tables import Records
 from caseward.errors import UserError
 from caseward.monitoring.incidents import Incident
 from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 
 @dataclass
@@ -24,6 +24,11 @@ class Check:
 
     def __post_init__(self) -> None:
         self.verdicts = [Verdict(**each) if isinstance(each, dict) else each for each in self.verdicts]
+
+    @property
+    def request(self) -> str:
+        """Names the retraining that it asks for."""
+        return f"check {self.id}"
 
 
 CHECKS = Records("checks", Check)

@@ -41,8 +41,9 @@ def status(
 
 def _print_status(facts: dict[str, Any]) -> None:
     verdicts, forecast = facts.pop("verdicts"), facts.pop("forecast")
+    timeline = only(facts.pop("timeline"), "at", "what")
     print_facts(facts)
-    for table in (only(verdicts, "trigger", "state", "summary"), forecast):
+    for table in (only(verdicts, "trigger", "state", "summary"), forecast, timeline):
         if table:
             print()
             print_table(table)

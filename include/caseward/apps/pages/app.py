@@ -1,7 +1,7 @@
 """The application: every route behind the login, the headers, and errors as pages."""
 
 from collections.abc import Awaitable, Callable
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit, urlunsplit
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,11 +10,10 @@ from starlette.exceptions import HTTPException
 
 from caseward.apps.pages import actions, assets, case_views, incident_views, views
 from caseward.apps.pages.host import Host
-from caseward.apps.pages.visit import airflow_of, logged_in, page
+from caseward.apps.pages.visit import airflow_of, logged_in, page, root_of
 from caseward.errors import Unreachable, UserError
 
 # Plotly fills an empty <style> element by script, and this is the hash of nothing.
-# The style sheet for its maps, which no page draws, stays refused.
 EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 HEADERS = {
     "Content-Security-Policy": (
@@ -26,7 +25,7 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 ROUTERS = [module.router for module in (assets, views, incident_views, case_views, actions)]
-TITLES = {401: "You are not logged in", 403: "Not allowed", 404: "Not found"}
+TITLES = {401: "Your login has lapsed", 403: "Not allowed", 404: "Not found"}
 
 
 def create_app(host: Host) -> FastAPI:
@@ -63,4 +62,13 @@ def _explain(request: Request, error: Exception) -> Response:
         case _:
             title = "This cannot be shown" if request.method == "GET" else "Nothing was changed"
             status, text = 409, str(error)
-    return page(request, "error", status, title=title, text=text)
+    back = _page_of_the_form(request)
+    return page(request, "error", status, title=title, text=text, back=back, lapsed=status == 401)
+
+
+def _page_of_the_form(request: Request) -> str | None:
+    """Where a refused action came from. Without a session, that page leads through the login."""
+    came_from = urlsplit(request.headers.get("referer", ""))
+    if request.method == "GET" or not came_from.path.startswith(f"{root_of(request)}/"):
+        return None
+    return urlunsplit(("", "", came_from.path, came_from.query, ""))

@@ -1,6 +1,7 @@
 """The style sheet and the scripts. A browser keeps them, since their addresses change with them."""
 
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 
@@ -17,6 +18,14 @@ router = APIRouter()
 @cache
 def address_of(name: str) -> str:
     return f"~/{name}?v={hashlib.sha256(FILES[name].read_bytes()).hexdigest()[:12]}"
+
+
+@cache
+def map_style_ids() -> list[str]:
+    """Plotly adds a style sheet for its maps, which the policy refuses, unless an element has that id."""
+    return re.findall(
+        r'if\(!document\.getElementById\("([0-9a-f]{64})"\)\)', FILES["plotly.js"].read_text("utf-8")
+    )
 
 
 # No process has a tilde in its name.

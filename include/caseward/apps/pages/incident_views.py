@@ -7,10 +7,15 @@ from fastapi import APIRouter, HTTPException, Response
 from caseward.alerts import outbox
 from caseward.apps.pages import charts
 from caseward.apps.pages.paging import PAGE
+from caseward.apps.pages.response_views import standing_of
 from caseward.apps.pages.views import accuracy_chart
 from caseward.apps.pages.visit import Reader
-from caseward.models import registry
+from caseward.cases.store import INSTANT
+from caseward.db.connection import Transaction
+from caseward.db.tables import Between
+from caseward.engine.outcomes import decision_of
 from caseward.monitoring.drift.features import FLOW
+from caseward.monitoring.incidents import Incident
 from caseward.monitoring.store import CHECKS, INCIDENTS
 from caseward.scenarios.responses.store import (
     OCCURRENCES,
@@ -19,7 +24,8 @@ from caseward.scenarios.responses.store import (
     latest_ranking,
     scenario_of,
 )
-from caseward.scenarios.responses.undoing import can_undo
+from caseward.timeline import facts
+from caseward.timeline.facts import OF_THE_LIVE_MODEL, Fact, Kind
 
 MOST_CHARTS = 4
 router = APIRouter()
@@ -33,7 +39,7 @@ def incident(visit: Reader, number: int) -> Response:
         owner = next((each.name for each in tx.targets if each.id == found.target_id), None)
         if owner and owner in visit.process.targets:
             visit.process, tx = visit.process.with_target(owner), tx.on(owner)
-        check, until = tx.first(CHECKS), found.closed_at or tx.clock
+        check = tx.first(CHECKS)
         moves = found.findings.get("moves", [])
         ranking = latest_ranking(tx, number)
         return visit.page(
@@ -52,13 +58,20 @@ def incident(visit: Reader, number: int) -> Response:
             scenario=scenario_of(tx, number),
             expectations=_expectations(ranking) if ranking else {},
             judged={each.scenario: each for each in tx.find(OCCURRENCES, incident_id=number)},
-            responses=[(each, can_undo(tx, each)) for each in find_responses(tx, incident_id=number)],
-            check=check,
+            responses=[standing_of(tx, each, found) for each in find_responses(tx, incident_id=number)],
+            decision=check and decision_of(tx, check),
             verdicts={verdict.trigger: verdict for verdict in check.verdicts} if check else {},
-            deployments=[
-                each for each in registry.deployments(tx, PAGE) if found.opened_at <= each.as_of <= until
-            ],
+            timeline=_timeline(tx, found),
         )
+
+
+def _timeline(tx: Transaction, incident: Incident) -> list[Fact]:
+    """What was done about it, and to the model while it was open."""
+    while_open = Between(incident.opened_at, incident.closed_at and incident.closed_at + INSTANT)
+    to_the_model = facts.find(
+        tx, PAGE, kind=(*OF_THE_LIVE_MODEL, Kind.RETRAINING_FRUITLESS), as_of=while_open
+    )
+    return sorted(to_the_model + facts.find(tx, PAGE, incident_id=incident.id), key=lambda each: -each.id)
 
 
 def _expectations(ranking: Ranking) -> dict[str, charts.Chart]:

@@ -5,9 +5,10 @@ from datetime import UTC, date, datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from caseward.apps.pages import icon
-from caseward.apps.pages.assets import address_of
+from caseward.apps.pages.assets import address_of, map_style_ids
 from caseward.models.metrics import LOWER_IS_BETTER
 from caseward.process.predict import Period
+from caseward.timeline.wording import words
 
 SCORES = {
     "f1": "F1",
@@ -72,9 +73,12 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters |= {each.__name__: each for each in (count, percent, day, period, minute, ago, sentence)}
+TEMPLATES.filters |= {
+    each.__name__: each for each in (count, percent, day, period, minute, ago, sentence, words)
+}
 TEMPLATES.globals |= {
     "address_of": address_of,
+    "map_style_ids": map_style_ids,
     "icon": icon,
     "SCORES": SCORES,
     "LOWER_IS_BETTER": LOWER_IS_BETTER,

@@ -11,20 +11,22 @@ from caseward.apps.pages.visit import LoggedIn, Reader, page
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.engine.health import LEVELS, health
+from caseward.engine.outcomes import decision_of, outcome_of, retraining_of
 from caseward.engine.status import forecast
 from caseward.events.store import batches, quarantine
 from caseward.feed.keeping import cure
 from caseward.feed.store import BREAKS
 from caseward.models import registry
 from caseward.models.metrics import HEADLINE
-from caseward.models.registry import DEPLOYMENTS
-from caseward.models.retrainings import RETRAININGS
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.store import accuracy_series
 from caseward.monitoring.store import CHECKS, list_incidents
 from caseward.scenarios.responses.store import scenario_of
 from caseward.targets import indicator_for
+from caseward.timeline import facts
+from caseward.timeline.facts import NEWS, OF_THE_LIVE_MODEL, Kind
 
+LATEST = 8
 CHARTED = timedelta(days=365)
 FORECAST_PERIODS = {"week": 8, "month": 3, "quarter": 2}
 router = APIRouter()
@@ -47,6 +49,8 @@ def process(visit: Reader) -> Response:
         state = health(tx, visit.process, datetime.now(UTC))
         per = visit.process.predict.aggregate.per
         figures = forecast(tx, visit.process, FORECAST_PERIODS[per])
+        check = tx.first(CHECKS)
+        retraining = retraining_of(tx, check) if check else None
         return visit.page(
             "process",
             health=state,
@@ -54,11 +58,14 @@ def process(visit: Reader) -> Response:
             accuracy=accuracy_chart(tx),
             figures=figures,
             forecast=charts.forecast(figures, state.task, per),
-            check=tx.first(CHECKS),
-            retraining=tx.first(RETRAININGS),
+            check=check,
+            decision=check and decision_of(tx, check),
+            retraining=retraining,
+            outcome=retraining and outcome_of(tx, retraining),
+            timeline=facts.find(tx, LATEST, kind=NEWS),
             incidents=(incidents := list_incidents(tx, PAGE)),
             scenarios={each.id: scenario_of(tx, each.id) for each in incidents},
-            alerts=outbox.list_alerts(tx, 8)[::-1],
+            alerts=outbox.list_alerts(tx, LATEST)[::-1],
         )
 
 
@@ -66,7 +73,8 @@ def process(visit: Reader) -> Response:
 def models(visit: Reader, version: int | None = None) -> Response:
     with visit.reading() as tx:
         versions, live = registry.list_versions(tx)[::-1], registry.live_deployment(tx)
-        shown = next((each for each in versions if version in (None, each["version"])), None)
+        wanted = live.version if live and version is None else version
+        shown = next((each for each in versions if wanted in (None, each["version"])), None)
         if version is not None and shown is None:
             raise HTTPException(404, f"{visit.process.name} has no version {version}.")
         return visit.page(
@@ -76,7 +84,8 @@ def models(visit: Reader, version: int | None = None) -> Response:
             usable=bool(shown and registry.find_version(tx, shown["version"])),
             live=live,
             before=live and registry.version_live_before(tx, live.version),
-            deployments=tx.find(DEPLOYMENTS, PAGE),
+            timeline=facts.find(tx, PAGE, kind=OF_THE_LIVE_MODEL),
+            trained={each.version: each.at for each in facts.find(tx, len(versions), kind=Kind.TRAINED)},
             metric=HEADLINE[indicator_for(visit.process).task],
             check=tx.first(CHECKS),
         )
@@ -86,10 +95,13 @@ def models(visit: Reader, version: int | None = None) -> Response:
 def quality(visit: Reader, batch: int | None = None, page: PageNumber = 1) -> Response:
     with visit.reading() as tx:
         total, rows = quarantine.bad_rows(tx, batch, PAGE, (page - 1) * PAGE)
+        refused, latest = batches.list_refused(tx, PAGE), batches.list_batches(tx, PAGE)
+        listed = [*(each.id for each in refused), *(each["batch"] for each in latest)]
         return visit.page(
             "quality",
-            refused=batches.list_refused(tx, PAGE),
-            batches=batches.list_batches(tx, PAGE),
+            refused=refused,
+            batches=latest,
+            quarantined=quarantine.count_by_batch(tx, listed),
             batch=batch,
             breaks=[(each, cure(visit.process, each)) for each in tx.find(BREAKS, PAGE)],
             judged=batches.latest_judged(tx, batch),

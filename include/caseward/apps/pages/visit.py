@@ -19,6 +19,8 @@ from caseward.apps.pages.rendering import TEMPLATES
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.process import Process, load_folder
+from caseward.timeline import facts
+from caseward.timeline.facts import NEWS, Fact
 
 
 @dataclass
@@ -57,10 +59,18 @@ class ProcessVisit(Visit):
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
         with self.host.open_store() as store, store.reading(self.process.name, self.process.target) as tx:
+            self._frame = {"seen": facts.position(tx), "done": self._done(tx)}
             yield tx
 
     def page(self, template: str, **content: Any) -> HTMLResponse:
+        content |= self._frame
         return page(self.request, template, visit=self, process=self.process, home=self.home, **content)
+
+    def _done(self, tx: Transaction) -> list[Fact]:
+        """What an action has just recorded. The address only points at it, and so cannot make it up."""
+        number = self.request.query_params.get("done", "")
+        fact = facts.latest(tx, id=int(number)) if number.isdecimal() and len(number) < 19 else None
+        return facts.find(tx, kind=NEWS, at=fact.at, actor=fact.actor)[::-1] if fact else []
 
 
 @dataclass
@@ -68,16 +78,30 @@ class Change(ProcessVisit):
     store: Store
     actor: str
 
-    def back_to(self, page: str, done: str) -> RedirectResponse:
-        """The person does not wait for Slack."""
+    @contextmanager
+    def once(self, **fact: Any) -> Iterator[None]:
+        """A double click sends a form twice. The second is refused, and yet has what it wanted."""
+        try:
+            yield
+        except UserError:
+            if not self._recorded(**fact):
+                raise
+
+    def back_to(self, page: str, **fact: Any) -> RedirectResponse:
+        """The page will show this fact. The person does not wait for Slack."""
+        query = f"?done={done.id}" if (done := self._recorded(**fact)) else ""
         alerts = BackgroundTask(self.host.send_alerts, self.process)
-        return RedirectResponse(f"{self.home}/{page}?done={done}", 303, background=alerts)
+        return RedirectResponse(f"{self.home}/{page}{query}", 303, background=alerts)
+
+    def _recorded(self, **fact: Any) -> Fact | None:
+        with self.store.reading(self.process.name, self.process.target) as tx:
+            return facts.latest(tx, **fact)
 
 
 async def logged_in(request: Request) -> Visit:
     host = request.app.state.host
     if (user := await host.user(request)) is None:
-        raise HTTPException(401, "Log in to Airflow, then try again.")
+        raise HTTPException(401, "Nothing was changed. Log in, then try again.")
     return Visit(request, host, user)
 
 
@@ -124,6 +148,6 @@ def page(request: Request, template: str, status: int = 200, **content: Any) -> 
         "root": root_of(request),
         "airflow": airflow_of(request),
         "now": datetime.now(UTC),
-        "done": request.query_params.get("done"),
+        "done": [],
     }
     return HTMLResponse(TEMPLATES.get_template(f"{template}.html").render(frame | content), status)

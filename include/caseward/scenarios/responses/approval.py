@@ -2,8 +2,6 @@
 
 from datetime import datetime, timedelta
 
-from caseward.timeline import facts
-from caseward.timeline.facts import Kind
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.process import Process
@@ -11,6 +9,8 @@ from caseward.process.spans import format_span
 from caseward.scenarios.responses.holding import update_hold
 from caseward.scenarios.responses.proposal import close, drop_outdated
 from caseward.scenarios.responses.store import RESPONSES, Response, find_responses, in_state
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 GRACE = timedelta(days=1)
 """Airflow times its own approvals out. The daily run steps in only where that run was lost."""

@@ -2,19 +2,19 @@
 
 from datetime import datetime
 
-from caseward.timeline import facts
-from caseward.timeline.facts import Kind
-from caseward.monitoring.store import INCIDENTS
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.models import registry
 from caseward.models.retrainings import end_retraining, open_retraining
+from caseward.monitoring.store import INCIDENTS
 from caseward.process import Process
 from caseward.scenarios.responses.actions import go_live
 from caseward.scenarios.responses.approval import get_response
 from caseward.scenarios.responses.holding import update_hold
 from caseward.scenarios.responses.proposal import close
 from caseward.scenarios.responses.store import PENDING, Response
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 
 def undo(store: Store, process: Process, response_id: int, actor: str, at: datetime) -> Response:
@@ -42,7 +42,7 @@ def can_undo(tx: Transaction, response: Response) -> bool:
         # All that it does is to hold back the retraining for an open drift.
         return tx.first(INCIDENTS, id=response.incident_id, closed_at=None) is not None
     live = registry.live_deployment(tx)
-    return bool(live and live.version == response.version) or is_training(tx, response)
+    return bool(live and live.version == response.version) or _is_training(tx, response)
 
 
 def _revert(tx: Transaction, process: Process, response: Response, actor: str) -> str:
@@ -50,7 +50,7 @@ def _revert(tx: Transaction, process: Process, response: Response, actor: str) -
         return "the drift may start a retraining again"
     if response.state in PENDING:
         return "it had not yet run"
-    if response.retraining_id and is_training(tx, response):
+    if response.retraining_id and _is_training(tx, response):
         end_retraining(tx, f"stopped by {actor}")
         return "its retraining was stopped"
     live = registry.live_deployment(tx)
@@ -62,6 +62,6 @@ def _revert(tx: Transaction, process: Process, response: Response, actor: str) -
     return f"version {response.replaced} is live again"
 
 
-def is_training(tx: Transaction, response: Response) -> bool:
+def _is_training(tx: Transaction, response: Response) -> bool:
     retraining = open_retraining(tx)
     return retraining is not None and retraining.id == response.retraining_id

@@ -2,11 +2,9 @@
 
 from datetime import datetime
 
-from caseward.timeline import facts
-from caseward.timeline.facts import Kind
-from caseward.monitoring.store import INCIDENTS
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
+from caseward.monitoring.store import INCIDENTS
 from caseward.process import Process
 from caseward.process.settings import nearest
 from caseward.scenarios.responses.holding import update_hold
@@ -19,6 +17,8 @@ from caseward.scenarios.responses.store import (
     latest_ranking,
     tie_versions,
 )
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 
 def confirm(
@@ -85,7 +85,9 @@ def _record(tx: Transaction, process: Process, verdict: Occurrence) -> Occurrenc
     key = OCCURRENCES.key_of(verdict)
     if not tx.first(OCCURRENCES, confirmed=verdict.confirmed, **key):
         tx.save(OCCURRENCES, verdict)
-        _follow_up(tx, process, Kind.CONFIRMED if verdict.confirmed else Kind.REJECTED, verdict, verdict.actor)
+        _follow_up(
+            tx, process, Kind.CONFIRMED if verdict.confirmed else Kind.REJECTED, verdict, verdict.actor
+        )
     tie_versions(tx)
     return tx.find(OCCURRENCES, **key)[0]
 

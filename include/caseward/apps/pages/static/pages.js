@@ -44,6 +44,15 @@ addEventListener("click", (event) => {
   parent.dispatchEvent(new PopStateEvent("popstate"));
 });
 
+// Airflow's navigation takes Caseward for one page, and would leave the frame where it is.
+function backToOverview(event) {
+  if (event.target.closest('a[href$="/plugin/caseward"]')) location.href = document.querySelector(".brand").href;
+}
+if (parent !== window) {
+  parent.document.addEventListener("click", backToOverview);
+  addEventListener("pagehide", () => parent.document.removeEventListener("click", backToOverview));
+}
+
 followTheme();
 addEventListener("toggle", (event) => event.target.querySelectorAll("[data-chart]").forEach(draw), true);
 addEventListener("DOMContentLoaded", followTheme);

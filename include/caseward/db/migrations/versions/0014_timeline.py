@@ -39,7 +39,8 @@ ALTER TABLE batches DROP CONSTRAINT batches_status_check,
 # Earlier releases kept only the process's clock for a deployment, so that stands in for the real time.
 PAST = """
 INSERT INTO timeline (
-    process_id, target_id, kind, actor, at, as_of, version, previous, note, incident_id, response_id, scenario)
+    process_id, target_id, kind, actor, at, as_of, version, previous, note, incident_id, response_id, scenario
+)
 SELECT t.process_id, t.id, kind, actor, at, as_of, version, previous, note, incident_id, response_id, scenario
 FROM (
     SELECT target_id, id AS place, actor, as_of AS at, as_of, version, nullif(before, version) AS previous,
