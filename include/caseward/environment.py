@@ -26,12 +26,25 @@ def database_url() -> str | None:
     return os.environ.get("CASEWARD_DATABASE_URL") or None
 
 
+def api_token() -> str | None:
+    return os.environ.get("CASEWARD_API_TOKEN", "").strip() or None
+
+
 def retrain_queue() -> str | None:
     return os.environ.get("CASEWARD_RETRAIN_QUEUE") or None
 
 
 def slack_webhook_url() -> str | None:
     return os.environ.get("CASEWARD_SLACK_WEBHOOK_URL") or None
+
+
+def slack_bot_token() -> str | None:
+    return os.environ.get("CASEWARD_SLACK_BOT_TOKEN") or None
+
+
+def signed_webhook() -> tuple[str | None, str | None]:
+    """Its URL and its secret."""
+    return os.environ.get("CASEWARD_WEBHOOK_URL"), os.environ.get("CASEWARD_WEBHOOK_SECRET")
 
 
 def base_url() -> str | None:
