@@ -11,7 +11,6 @@ x-environment: &environment
   AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?run make .env}@redis:6379/0
   AIRFLOW__CELERY__SYNC_PARALLELISM: "1"
   AIRFLOW__CELERY_BROKER_TRANSPORT_OPTIONS__VISIBILITY_TIMEOUT: "86400"
-  AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
   AIRFLOW__CORE__FERNET_KEY: ${AIRFLOW_FERNET_KEY:?run make .env}
   AIRFLOW__CORE__HOSTNAME_CALLABLE: socket.gethostname
@@ -60,6 +59,15 @@ x-health: &health {interval: 60s, timeout: 45s, retries: 3, start_period: 120s}
 
 x-worker: &worker
   <<: *airflow
+  # The API server answers under the path of AIRFLOW_URL, to its own workers too. Compose cannot cut that out.
+  command:
+    - sh
+    - -c
+    - >-
+      path=$$(echo "$${AIRFLOW__API__BASE_URL%/}/" | cut -d / -f 4-) &&
+      export AIRFLOW__CORE__EXECUTION_API_SERVER_URL="http://api-server:8080/$${path}execution/" &&
+      exec airflow celery worker --skip-serve-logs --celery-hostname "$$HOSTNAME"
+      --queues "$$QUEUE" --concurrency "$$SLOTS"
   # A worker that is told to stop finishes its tasks first.
   stop_grace_period: 10m
   depends_on:
@@ -157,12 +165,7 @@ services:
   # Everything but retraining. Ingestion runs here, so this service alone sees the inbox.
   worker:
     <<: *worker
-    command:
-      - sh
-      - -c
-      - >-
-        exec airflow celery worker --skip-serve-logs --celery-hostname "$$HOSTNAME"
-        --queues default --concurrency ${WORKER_SLOTS:-4}
+    environment: {<<: *environment, QUEUE: default, SLOTS: "${WORKER_SLOTS:-4}"}
     volumes:
       - logs:/opt/airflow/logs
       - ${CASEWARD_INBOX:-./include/processes/inbox}:/opt/airflow/processes/inbox:ro
@@ -170,12 +173,7 @@ services:
 
   trainer:
     <<: *worker
-    command:
-      - sh
-      - -c
-      - >-
-        exec airflow celery worker --skip-serve-logs --celery-hostname "$$HOSTNAME"
-        --queues retraining --concurrency ${TRAINER_SLOTS:-1}
+    environment: {<<: *environment, QUEUE: retraining, SLOTS: "${TRAINER_SLOTS:-1}"}
     deploy: {replicas: "${TRAINERS:-1}"}
 
   # `caseward serve`. It gets none of Airflow's secrets, and without a token it does not start.

@@ -10,10 +10,12 @@ from caseward.apps.airflow.tasks import (
     response_due,
     retraining_due,
     run_time,
+    schedule_timezone,
     slack_settings,
     sound_processes,
     source_connection,
     task_store,
+    tell,
 )
 from caseward.process import Process
 
@@ -48,10 +50,12 @@ def daily_dag(process: Process) -> None:
             Bad rows and bad files do not fail it: see `caseward quarantine` and `caseward batches`.
             A failure means that the source or the database could not be reached.
             """
-            from caseward.events.sources import ingest, totals
+            from caseward.apps.airflow import reports
+            from caseward.events.sources import ingest
 
             with task_store() as store:
-                return totals(ingest(store, process, run_time(get_current_context()), source_connection))
+                taken = ingest(store, process, run_time(get_current_context()), source_connection)
+            return reports.ingested(process, taken)
 
         @task
         def update_cases() -> int:
@@ -59,10 +63,13 @@ def daily_dag(process: Process) -> None:
 
             If it fails, look at the database: it needs nothing else.
             """
+            from caseward.apps.airflow import reports
+            from caseward.engine.schedule import note_timezone
             from caseward.feed.clock import update_cases
 
             with task_store() as store:
-                return update_cases(store, process, run_time(get_current_context()))
+                note_timezone(store, process, schedule_timezone(context := get_current_context()))
+                return reports.updated(store, process, update_cases(store, process, run_time(context)))
 
         @task(multiple_outputs=False)
         def score_open_cases() -> dict[str, int]:
@@ -70,10 +77,11 @@ def daily_dag(process: Process) -> None:
 
             If the live model cannot be loaded, it falls back on an earlier one and asks for a retraining.
             """
+            from caseward.apps.airflow import reports
             from caseward.engine.day import score_open_cases
 
             with task_store() as store:
-                return score_open_cases(store, process)
+                return reports.scored(store, process, score_open_cases(store, process))
 
         @task(multiple_outputs=False)
         def check_triggers() -> dict[str, list[str]]:
@@ -81,10 +89,11 @@ def daily_dag(process: Process) -> None:
 
             While it fails, predictions go on but nothing notices a stale model.
             """
+            from caseward.apps.airflow import reports
             from caseward.monitoring.checks import check_triggers
 
             with task_store() as store:
-                return check_triggers(store, process)
+                return reports.checked(store, process, check_triggers(store, process))
 
         @task(multiple_outputs=False)
         def identify_scenarios() -> dict[str, Any]:
@@ -93,16 +102,19 @@ def daily_dag(process: Process) -> None:
             A scenario that cannot be judged does not fail it: the alert and this log name it.
             While it fails, nothing is retrained and the drift's alert is not sent.
             """
+            from caseward.apps.airflow import reports
             from caseward.scenarios.responses.identification import identify_scenarios
 
             with task_store() as store:
-                return {each.target: vars(identify_scenarios(store, each)) for each in process.each_target()}
+                found = {each.target: identify_scenarios(store, each) for each in process.each_target()}
+                return reports.identified(store, process, found)
 
         @task(outlets=[response_due(process)])
         def start_response(identified: Any) -> None:
             """Starts the respond DAG through its asset. If that DAG does not start, unpause it."""
             if not any(each["response_due"] for each in identified.values()):
                 raise AirflowSkipException("No response is due.")
+            tell(process.name, "a response is due, so the respond DAG is started")
 
         @task(multiple_outputs=False)
         def decide() -> dict[str, int]:
@@ -110,16 +122,18 @@ def daily_dag(process: Process) -> None:
 
             `caseward status` shows the decision in words.
             """
+            from caseward.apps.airflow import reports
             from caseward.engine.decision import decide
 
             with task_store() as store:
-                return decide(store, process)
+                return reports.decided(store, process, decide(store, process))
 
         @task(outlets=[retraining_due(process)])
         def start_retraining(retraining: Any) -> None:
             """Starts the retrain DAG through its asset. If that DAG does not start, unpause it."""
             if not retraining:
                 raise AirflowSkipException("No retraining is due.")
+            tell(process.name, "a retraining is due, so the retrain DAG is started", "/models")
 
         @task
         def send_alerts() -> int:
@@ -128,17 +142,19 @@ def daily_dag(process: Process) -> None:
             If alerts do not arrive, `caseward status` names the webhook at fault.
             """
             from caseward.alerts.sending import send_alerts
+            from caseward.apps.airflow import reports
 
             with task_store() as store:
-                return send_alerts(store, process, *slack_settings())
+                return reports.sent(process, send_alerts(store, process, *slack_settings()))
 
         @task
         def prune() -> dict[str, int]:
             """Deletes what `retention` no longer keeps. While it fails, the database only grows."""
+            from caseward.apps.airflow import reports
             from caseward.engine.retention import prune
 
             with task_store() as store:
-                return prune(store, process)
+                return reports.pruned(process, prune(store, process))
 
         identified, decision = identify_scenarios(), decide()
         ingest_and_validate() >> update_cases() >> score_open_cases() >> check_triggers() >> identified

@@ -1,8 +1,10 @@
 """An Airflow DAG for each process: ask for approval, and carry out a scenario's response."""
 
 import re
+from datetime import UTC, datetime
 from inspect import getdoc
 from typing import Any
+from urllib.parse import urlsplit
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context, dag, task
@@ -10,11 +12,13 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
+    page_address,
     response_due,
     retraining_due,
     slack_settings,
     sound_processes,
     task_store,
+    tell,
 )
 from caseward.process import Process
 
@@ -55,7 +59,12 @@ class ResponseApproval(ApprovalOperator):
         target, response = asked
         described = [each.description for each in target.described if each.name == response.scenario]
         texts = [*described, response.evidence, "It is checked again before it runs, and can be undone."]
-        page = f"/caseward/{target.title}/incidents/{response.incident_id}"
+        texts.append(
+            f"Without an answer, it expires on {datetime.now(UTC) + response.timeout:%Y-%m-%d %H:%M} UTC."
+        )
+        incident = f"/incidents/{response.incident_id}"
+        page = urlsplit(page_address(target.title, incident)).path
+        tell(target.title, f"the response to {response.scenario} needs approval: {response.plan}", incident)
         self.subject = f"{target.title}, {response.scenario}: {response.plan}?"
         self.body = "\n\n".join([*map(as_markdown, texts), f"[The incident and its evidence]({page})"])
         self.response_timeout = response.timeout
@@ -68,9 +77,17 @@ class ResponseApproval(ApprovalOperator):
             target, number = approval.asked_in(store, self.process, context["run_id"])
             if user := event.get("responded_by_user"):
                 approved = event["chosen_options"] == [self.APPROVE]
-                approval.answer(store, target, number, approved, user["name"], event["responded_at"])
+                response = approval.answer(
+                    store, target, number, approved, user["name"], event["responded_at"]
+                )
             else:
-                approval.time_out(store, target, number)
+                response = approval.time_out(store, target, number)
+        outcome = response.result or f"approved by {response.answered_by}"
+        tell(
+            target.title,
+            f"the response to {response.scenario}: {outcome}",
+            f"/incidents/{response.incident_id}",
+        )
         return super().execute_complete(context, event)
 
 
@@ -97,10 +114,12 @@ def respond_dag(process: Process) -> None:
             A retraining waits here until enough cases of the event have their outcome; the daily DAG
             then starts this one again. It is one transaction: after a failure the old model is still live.
             """
+            from caseward.apps.airflow import reports
             from caseward.scenarios.responses import actions
 
             with task_store() as store:
                 done = {each.target: actions.carry_out(store, each) for each in process.each_target()}
+            reports.responded(process, done)
             shown = ("id", "state", "result", "retraining_id")
             return {
                 target: {name: getattr(each, name) for name in shown} for target, each in done.items() if each
@@ -111,14 +130,16 @@ def respond_dag(process: Process) -> None:
             """Starts the retrain DAG through its asset. If that DAG does not start, unpause it."""
             if not any(each["retraining_id"] for each in response.values()):
                 raise AirflowSkipException("The response asks for no retraining now.")
+            tell(process.name, "the response retrains, so the retrain DAG is started", "/models")
 
         @task(trigger_rule="none_failed")
         def send_alerts() -> int:
             """Tells Slack what became of the response. An outage does not fail it: the alert waits."""
             from caseward.alerts.sending import send_alerts
+            from caseward.apps.airflow import reports
 
             with task_store() as store:
-                return send_alerts(store, process, *slack_settings())
+                return reports.sent(process, send_alerts(store, process, *slack_settings()))
 
         response = carry_out()
         runbook = getdoc(ResponseApproval)

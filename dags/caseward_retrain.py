@@ -47,15 +47,18 @@ FORM = {
 
 def do_stage(process: Process, name: str, due: dict[str, int]) -> dict[str, str | None]:
     """For each target's retraining. Returns the result of those that have ended."""
+    from caseward.apps.airflow import reports
     from caseward.retraining import stages
 
     with task_store() as store:
         stage = getattr(stages, name)
-        return {
+        results = {
             each: stage(store, process.with_target(each), due[each]).result
             for each in due
             if each in process.targets
         }
+        reports.staged(store, process, due)
+        return results
 
 
 def retrain_dag(process: Process) -> None:
@@ -122,9 +125,10 @@ def retrain_dag(process: Process) -> None:
         def send_alerts() -> int:
             """Tells Slack the result. An outage does not fail it: the alert waits for the next run."""
             from caseward.alerts.sending import send_alerts
+            from caseward.apps.airflow import reports
 
             with task_store() as store:
-                return send_alerts(store, process, *slack_settings())
+                return reports.sent(process, send_alerts(store, process, *slack_settings()))
 
         deploy(evaluate(train(select()))) >> send_alerts()
 

@@ -15,6 +15,7 @@ targets:
 features:
   case: [category, channel]
   event: [priority, team]
+case_details: {team: team, priority: priority}
 update:
   strategy: ensemble
   window: 1000

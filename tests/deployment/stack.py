@@ -9,6 +9,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 
@@ -101,7 +102,8 @@ class Stack(ExitStack):
                 for port in (5432, 6379, 8000, 8080)
             }
         password = project.make_env()["AIRFLOW_ADMIN_PASSWORD"]
-        self.client = AirflowClient(f"http://127.0.0.1:{self.ports[8080]}", "admin", password, self._check)
+        address = f"http://127.0.0.1:{self.ports[8080]}{urlsplit(variables.get('AIRFLOW_URL', '')).path}"
+        self.client = AirflowClient(address, "admin", password, self._check)
         self.enter_context(closing(self.client.http))
 
     def up(self):

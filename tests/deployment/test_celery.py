@@ -28,6 +28,7 @@ def test_a_retraining_survives_the_loss_of_its_worker(project, desk, slack, tmp_
     (project.folder / "include/processes/inbox/log.csv").write_text(log)
     (tmp_path / "stack").mkdir()
     variables = {"TRAINERS": "2", "WORKER_SLOTS": "1", "CASEWARD_SLACK_WEBHOOK_URL": slack.url}
+    variables["AIRFLOW_URL"] = "http://localhost:8080/flow"
 
     with Stack(project, tmp_path / "stack", **variables) as stack:
         stack.up()

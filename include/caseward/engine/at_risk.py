@@ -1,17 +1,21 @@
 """The open cases a page at a time, and what was predicted of each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from caseward.db.connection import Row, Transaction
 from caseward.models.scoring import latest_scoring
+from caseward.process import Process
 
-Group = Literal["undecided", "at_risk", "certain", "all"]
+Group = Literal["undecided", "at_risk", "overdue", "settled", "certain", "all"]
 Order = Literal["prediction", "oldest", "idle", "case"]
 GROUPS: dict[Group, str] = {
     "undecided": "NOT certain",
     "at_risk": "NOT certain AND predicted = 'true'",
+    "overdue": "overdue",
+    "settled": "certain AND NOT overdue",
     "certain": "certain",
     "all": "true",
 }
@@ -21,44 +25,80 @@ ORDERS: dict[Order, str] = {
     "idle": "last_event_at, case_id",
     "case": "case_id",
 }
+MOST_VALUES = 100
+"""A column with more is searched, not chosen from."""
 # The rows of report_open_cases. Told the scoring's id, the planner reads no other day's predictions.
 FOUND = """FROM (
     SELECT c.case_id, c.started_at, c.last_event_at, c.last_activity, c.outcome IS NOT NULL AS certain,
         coalesce(c.outcome::integer, r.value) AS prediction, r.low, r.high,
-        coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, coalesce(r.reasons, '[]') AS reasons
+        coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, coalesce(r.reasons, '[]') AS reasons,
+        coalesce(d.attributes, '{}') AS attributes, d.link,
+        CASE WHEN c.outcome AND %(stops)s::text[] <> '{}' THEN NOT EXISTS (
+            SELECT FROM events e WHERE e.process_id = %(process)s AND e.case_id = c.case_id
+              AND e.time <= c.last_event_at AND lower(e.activity) = ANY(%(stops)s) OFFSET 0
+        ) ELSE c.outcome IS TRUE END AS overdue
     FROM cases c LEFT JOIN predictions r ON r.scoring_id = %(scoring)s AND r.case_id = c.case_id
+    LEFT JOIN case_details d ON d.process_id = %(process)s AND d.case_id = c.case_id
     WHERE c.target_id = %(target)s AND c.completed_at IS NULL
-) open_cases WHERE (%(text)s = '' OR strpos(
-    lower(concat_ws(E'\\n', case_id, last_activity, reasons ->> 0, reasons ->> 1, reasons ->> 2)
-        COLLATE "default"), lower(%(text)s)) > 0)"""
+) open_cases WHERE (%(having)s::jsonb = '{}' OR attributes @> %(having)s) AND (%(text)s = '' OR strpos(
+    lower(concat_ws(E'\\n', case_id, last_activity, reasons ->> 0, reasons ->> 1, reasons ->> 2,
+        (SELECT string_agg(value, E'\\n') FROM jsonb_each_text(attributes))) COLLATE "default"),
+    lower(%(text)s)) > 0)"""
 OWN_SCORINGS = "SELECT * FROM scorings WHERE target_id = %(target)s AND fingerprint = %(fingerprint)s"
 
 
 @dataclass(frozen=True)
 class Search:
     text: str = ""
-    """Part of a case's id, last activity or reasons."""
+    """Part of a case's id, last activity, attributes or reasons."""
     group: Group = "undecided"
     order: Order = "prediction"
+    having: Mapping[str, str] = field(default_factory=dict)
+    """The value that a case must have, by column."""
 
 
-def count_groups(tx: Transaction, text: str = "") -> dict[Group, int]:
+def count_groups(tx: Transaction, process: Process, search: Search) -> dict[Group, int]:
     counts = ", ".join(f'count(*) FILTER (WHERE {rule}) AS "{group}"' for group, rule in GROUPS.items())
-    [row] = tx.rows(f"SELECT {counts} {FOUND}", scoring=latest_scoring(tx), text=text)
+    [row] = tx.rows(f"SELECT {counts} {FOUND}", **_parameters(tx, process, search))
     return {group: row[group] for group in GROUPS}
 
 
-def find_cases(tx: Transaction, search: Search, limit: int | None = None, offset: int = 0) -> list[Row]:
+def find_cases(
+    tx: Transaction, process: Process, search: Search, limit: int | None = None, offset: int = 0
+) -> list[Row]:
     return tx.rows(
-        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, reasons,
-            last_activity, last_event_at, started_at
+        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, overdue, reasons,
+            last_activity, last_event_at, started_at, attributes, link
         {FOUND} AND {GROUPS[search.group]}
         ORDER BY {ORDERS[search.order]} LIMIT %(limit)s OFFSET %(offset)s""",
-        scoring=latest_scoring(tx),
-        text=search.text,
         limit=limit,
         offset=offset,
+        **_parameters(tx, process, search),
     )
+
+
+def filters(tx: Transaction) -> dict[str, list[str]]:
+    """The columns that sort the open cases into a few groups, such as a team, with their values."""
+    rows = tx.rows(
+        """SELECT key, array_agg(value ORDER BY value) AS values FROM (
+            SELECT DISTINCT key, value FROM case_details, jsonb_each_text(attributes)
+            WHERE process_id = %(process)s) known
+        GROUP BY key HAVING count(*) <= %(most)s AND (count(*) <= 10 OR bool_or(value !~ '^[-+0-9.,: TZ]+$'))
+        ORDER BY key""",
+        most=MOST_VALUES,
+    )
+    return {row["key"]: row["values"] for row in rows}
+
+
+def _parameters(tx: Transaction, process: Process, search: Search) -> dict[str, Any]:
+    """A late case is overdue until an activity stops its clock. After that, nobody can help it."""
+    stops = process.predict.duration.until if process.predict.duration else ()
+    return {
+        "scoring": latest_scoring(tx),
+        "text": search.text,
+        "having": json.dumps(dict(search.having)),
+        "stops": [name.strip().lower() for name in stops],
+    }
 
 
 def trends(tx: Transaction, case_ids: Sequence[str], runs: int) -> dict[str, list[float]]:

@@ -1,5 +1,9 @@
-"""Who can act on each open case, and where: the columns that `case_details` names, at their latest values."""
+"""Who can act on each open case, and where: the columns that `case_details` names, at their latest values.
 
+Those and the columns of `features` are also kept as attributes, by which the pages filter and search.
+"""
+
+import json
 from urllib.parse import quote
 
 import pandas as pd
@@ -16,7 +20,9 @@ from caseward.process import Process
 from caseward.process.case_details import PLACEHOLDER
 
 DETAILS = Frames(
-    "case_details", dict.fromkeys(["case_id", "team", "owner", "priority", "link"], TEXT), "process"
+    "case_details",
+    dict.fromkeys(["case_id", "team", "owner", "priority", "link", "attributes"], TEXT),
+    "process",
 )
 LONGEST_VALUE, ENOUGH_CASES = 200, 20
 
@@ -26,11 +32,14 @@ def update_details(tx: Transaction, process: Process) -> None:
         return
     tx.delete(DETAILS)
     settings, in_frame = process.case_details, process.columns.in_frame
-    if not settings.columns:
+    shown = dict.fromkeys(filter(None, (settings.team, settings.owner, settings.priority)))
+    for target in process.each_target():
+        shown |= dict.fromkeys([*target.features.case, *target.features.event])
+    if not (settings.columns or shown):
         return
     open_ids = sorted(case_ids_where(tx.on(process.target), completed_at=None))
-    named = {name: "case" if name == "case" else in_frame(name) for name in settings.columns}
-    unseen = set(named)
+    named = {name: "case" if name == "case" else in_frame(name) for name in (*settings.columns, *shown)}
+    unseen = set(settings.columns)
     for page, history in in_pages(tx, process, open_ids, set(named.values())):
         events = history.events[history.events["case"].isin(page)]
         latest = pd.DataFrame({name: events.get(column) for name, column in named.items()}, events.index)
@@ -42,6 +51,7 @@ def update_details(tx: Transaction, process: Process) -> None:
                 for key in ("team", "owner", "priority")
             }
             | {"case_id": case, "link": _link(settings.link, row)}
+            | {"attributes": json.dumps({name: row[name][:LONGEST_VALUE] for name in shown if row[name]})}
             for case, row in zip(cases.index, cases.fillna("").to_dict("records"), strict=True)
         ]
         tx.append(DETAILS, pa.Table.from_pylist(rows, pa.schema(DETAILS.types)).to_pandas())

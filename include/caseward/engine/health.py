@@ -12,7 +12,7 @@ from caseward.days import time_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.engine import live_scores
-from caseward.engine.at_risk import Group, count_groups
+from caseward.engine.at_risk import Group, Search, count_groups
 from caseward.engine.status import stoppages
 from caseward.events.store import batches
 from caseward.models import registry
@@ -82,7 +82,7 @@ def health(tx: Transaction, process: Process, now: datetime) -> Health:
         measured,
         measured_version,
         live_scores.estimated(tx, indicator.task),
-        count_groups(tx),
+        count_groups(tx, process, Search()),
     )
 
 

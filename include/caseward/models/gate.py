@@ -23,6 +23,7 @@ TOLERATED_LOSS = 0.1
 """A rise of more than this share, if it could still be chance, waits for more cases."""
 NEGLIGIBLE = 0.01
 """Nor does a rise matter that is under this share of the loss of a constant guess."""
+LOSS_SCORES = {"binary": "brier", "regression": "mae"}
 LOSS_NAMES = {"binary": "Brier score", "regression": "mean error", "multiclass": "error rate"}
 
 
@@ -52,6 +53,10 @@ def judge(challenger: Model, rival: Model, cohort: Cohort, rival_name: str | Non
     new_loss, old_loss = (
         pd.Series(losses(task, cohort.truth, each)).groupby(cohort.case).mean() for each in (new, old)
     )
+    # The table of scores must show the very figures that the verdict rests on, where each case counts once.
+    for shown, loss in zip(scores, (new_loss, old_loss), strict=True):
+        if shown and task in LOSS_SCORES:
+            shown[LOSS_SCORES[task]] = float(loss.mean())
     rise, floor = new_loss - old_loss, NEGLIGIBLE * _constant_loss(task, cohort.truth) + 1e-4
     clear = rise.mean() > NormalDist().inv_cdf(CONFIDENCE) * rise.sem()
     figures = (

@@ -1,11 +1,13 @@
 """What the DAG files need from Airflow's side. Parsing imports this, so it stays light."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from zoneinfo import available_timezones
 
 from airflow.sdk import Asset, Context
 from airflow.sdk.configuration import conf
@@ -19,6 +21,8 @@ from caseward.process import Process, load_folder
 
 if TYPE_CHECKING:
     from caseward.db.connection import Store
+
+log = logging.getLogger(__name__)
 
 
 def sound_processes() -> list[Process]:
@@ -48,6 +52,8 @@ def dag_settings(process: Process, kind: str, queue: str | None = None) -> dict[
         "max_active_runs": 1,
         "default_args": {
             "owner": "caseward",
+            # A task says what it did in a sentence.
+            "show_return_value_in_logs": False,
             "retries": 2,
             "retry_delay": timedelta(minutes=1),
             "on_failure_callback": partial(report_failure, process),
@@ -88,6 +94,12 @@ def run_time(context: Context) -> datetime:
     return time
 
 
+def schedule_timezone(context: Context) -> str:
+    """The zone in which the scheduler reads this DAG's cron expression: `[core] default_timezone`."""
+    name = context["dag"].timezone.name
+    return name if name in available_timezones() else "UTC"
+
+
 def database_url() -> str | None:
     """None leaves the choice to the environment."""
     from psycopg2.extensions import make_dsn
@@ -123,8 +135,21 @@ def slack_settings() -> tuple[DefaultWebhook, environment.Connections, str | Non
         default = endpoint_in(airflow_secrets.connection("caseward_slack")) or environment.slack_webhook_url()
     except Unreachable as error:
         default = environment.slack_webhook_url() or error
-    base_url = environment.base_url() or conf.get("api", "base_url", fallback=None)
-    return default, airflow_secrets.connection, base_url
+    return default, airflow_secrets.connection, base_url()
+
+
+def base_url() -> str | None:
+    return environment.base_url() or conf.get("api", "base_url", fallback=None)
+
+
+def page_address(title: str, page: str = "") -> str:
+    """Of a process's page, under Airflow's own path. Without a base URL, from the root of the host."""
+    return f"{(base_url() or '').rstrip('/')}/caseward/{title}{page}"
+
+
+def tell(title: str, sentence: str, page: str = "") -> None:
+    """Writes in the task's log what it did, on one line, with the page that shows more."""
+    log.info("%s: %s. See %s", title, " ".join(sentence.split()).rstrip("."), page_address(title, page))
 
 
 def report_failure(process: Process, context: Context) -> None:

@@ -43,7 +43,7 @@ class ScoringService:
         header = f'"Authorization: Bearer {"$CASEWARD_API_TOKEN" if environment.api_token() else self.token}"'
         for process in processes:
             with store.reading(process.name, process.target) as tx:
-                for row in find_cases(tx, Search(), 1):
+                for row in find_cases(tx, process, Search(), 1):
                     url = f"{self.address}/v1/processes/{process.name}/cases/{quote(row['case'], safe='')}"
                     return f"curl -H {header} {shlex.quote(url)}"
         return f"curl {self.address}/openapi.json"

@@ -1,4 +1,4 @@
-"""The timeline, dismissed batches, and the time zone of a schedule."""
+"""The timeline, dismissed batches, the time zone of a schedule, and open cases' attributes."""
 
 from alembic import op
 
@@ -32,6 +32,8 @@ CREATE TABLE schedules (
     process_id integer PRIMARY KEY REFERENCES processes,
     timezone text NOT NULL                  -- in which Airflow reads the cron expression
 );
+
+ALTER TABLE case_details ADD attributes jsonb NOT NULL DEFAULT '{}';
 
 ALTER TABLE batches DROP CONSTRAINT batches_status_check,
     ADD CHECK (status IN ('stored', 'held', 'unreadable', 'superseded', 'dismissed'));
