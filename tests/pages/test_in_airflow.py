@@ -1,6 +1,5 @@
-"""The plugin in a real API server that is served under a path, with no scheduler beside it."""
+"""The plugin in a real API server with FAB, served under a path, with no scheduler beside it."""
 
-import json
 import re
 import socket
 import sys
@@ -19,29 +18,26 @@ from tests.builders import settings_with
 
 pytestmark = pytest.mark.slow
 HERE = Path(__file__).parent
-ROLES = {"admin": "admin", "operator": "user", "viewer": "viewer"}
+ROLES = ("admin", "operator", "viewer")
 
 
 @pytest.fixture
 def clients(tmp_path, busy_desk):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    address, passwords = f"http://127.0.0.1:{port}/flow", tmp_path / "passwords.json"
-    passwords.write_text(json.dumps(dict.fromkeys(ROLES, "password")))
+    address = f"http://127.0.0.1:{port}/flow"
     settings = {
         "API__PORT": str(port),
         "API__BASE_URL": address,
-        "CORE__AUTH_MANAGER": "own_auth_manager.PerDag",
+        "CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
         "CORE__PLUGINS_FOLDER": str(HERE.parents[1] / "plugins"),
-        "CORE__SIMPLE_AUTH_MANAGER_USERS": ",".join(map(":".join, ROLES.items())),
-        "CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(passwords),
     }
     ours = {"CASEWARD_PROCESSES": str(busy_desk.folder), "CASEWARD_HOME": str(tmp_path / "home")}
     variables = inherited_environment() | airflow_variables(tmp_path, settings) | ours
-    services = Services(tmp_path, variables | {"PYTHONPATH": str(HERE)})
+    services = Services(tmp_path, variables)
     with ExitStack() as cleanup:
         cleanup.callback(services.stop)
-        services.run("migration", [sys.executable, "-P", "-m", "airflow", "db", "migrate"])
+        services.run("migration", [sys.executable, "-P", str(HERE / "fab_users.py")])
         services.start("api-server", [sys.executable, "-P", "-m", "airflow", "api-server", "--apps", "core"])
         found = {name: AirflowClient(address, name, "password", services.check) for name in (*ROLES, None)}
 
@@ -70,10 +66,16 @@ def test_airflow_s_login_roles_and_connections_govern_the_pages(clients, busy_de
 
     for headers in ({}, {"Cookie": "_token=outdated"}):
         login = stranger.get("/caseward/tickets/incidents/1", headers=headers, follow_redirects=True).url
-        assert (login.path, login.params["next"]) == (
+        assert (login.path.rstrip("/"), login.params["next"]) == (
             "/flow/auth/login",
             "/flow/caseward/tickets/incidents/1",
         )
+
+    token = re.search(r'name="csrf_token"[^>]* value="([^"]+)"', stranger.get(login).text)[1]
+    form = {"username": "viewer", "password": "password", "csrf_token": token}
+    page = stranger.post(login, data=form, follow_redirects=True)
+    assert (page.status_code, page.url.path) == (200, "/flow/caseward/tickets/incidents/1")
+    assert "Which scenario" in page.text and 'method="post"' not in page.text
 
     assert "payroll" in admin.get("/caseward/").text
     assert admin.get("/caseward", follow_redirects=True).url.path == "/flow/caseward/"

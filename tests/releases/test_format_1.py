@@ -48,6 +48,13 @@ def test_commands_and_views_show_what_they_showed(caseward, database_url):
         assert sorted(now, key=str) == sorted(then, key=str), view
 
 
+def test_its_deployments_are_on_the_timeline(caseward):
+    assert [fact["what"] for fact in caseward("status")["timeline"]][:2] == [
+        "version 4 was put in the place of version 3",
+        "version 3 was put in the place of version 2",
+    ]
+
+
 def test_events_keep_their_keys(caseward):
     again = caseward("deliver", FIXTURE / "log.csv.gz")
     assert (again["stored"], again["corrected"]) == (0, 0)
