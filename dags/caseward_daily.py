@@ -7,6 +7,9 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
+    may_predict,
+    mlflow_task,
+    predicting_store,
     response_due,
     retraining_due,
     run_time,
@@ -71,7 +74,7 @@ def daily_dag(process: Process) -> None:
                 note_timezone(store, process, schedule_timezone(context := get_current_context()))
                 return reports.updated(store, process, update_cases(store, process, run_time(context)))
 
-        @task(multiple_outputs=False)
+        @task(multiple_outputs=False, outlets=[may_predict(process)])
         def score_open_cases() -> dict[str, int]:
             """Appends a prediction for each open case. Returns their number for each target that has a model.
 
@@ -80,7 +83,7 @@ def daily_dag(process: Process) -> None:
             from caseward.apps.airflow import reports
             from caseward.engine.day import score_open_cases
 
-            with task_store() as store:
+            with predicting_store(process) as store:
                 return reports.scored(store, process, score_open_cases(store, process))
 
         @task(multiple_outputs=False)
@@ -95,7 +98,7 @@ def daily_dag(process: Process) -> None:
             with task_store() as store:
                 return reports.checked(store, process, check_triggers(store, process))
 
-        @task(multiple_outputs=False)
+        @task(multiple_outputs=False, outlets=[may_predict(process)])
         def identify_scenarios() -> dict[str, Any]:
             """On drift, ranks the scenarios and proposes the response. It also ends a fallback that is over.
 
@@ -105,7 +108,7 @@ def daily_dag(process: Process) -> None:
             from caseward.apps.airflow import reports
             from caseward.scenarios.responses.identification import identify_scenarios
 
-            with task_store() as store:
+            with predicting_store(process) as store:
                 found = {each.target: identify_scenarios(store, each) for each in process.each_target()}
                 return reports.identified(store, process, found)
 
@@ -116,7 +119,7 @@ def daily_dag(process: Process) -> None:
                 raise AirflowSkipException("No response is due.")
             tell(process.name, "a response is due, so the respond DAG is started")
 
-        @task(multiple_outputs=False)
+        @task(multiple_outputs=False, outlets=[may_predict(process)])
         def decide() -> dict[str, int]:
             """Asks for a retraining if a trigger fired and nothing stands in the way.
 
@@ -125,7 +128,7 @@ def daily_dag(process: Process) -> None:
             from caseward.apps.airflow import reports
             from caseward.engine.decision import decide
 
-            with task_store() as store:
+            with predicting_store(process) as store:
                 return reports.decided(store, process, decide(store, process))
 
         @task(outlets=[retraining_due(process)])
@@ -163,6 +166,8 @@ def daily_dag(process: Process) -> None:
         start_retraining(decision)
         if process.retention.predictions or process.retention.versions:
             decision >> prune()
+        if process.mlflow:
+            decision >> mlflow_task(process)
 
     daily()
 

@@ -12,7 +12,9 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
+    may_predict,
     page_address,
+    predicting_store,
     response_due,
     retraining_due,
     slack_settings,
@@ -107,7 +109,7 @@ def respond_dag(process: Process) -> None:
         doc_md=RUNBOOK.format(name=process.name),
     )
     def respond() -> None:
-        @task(trigger_rule="none_failed", multiple_outputs=False)
+        @task(trigger_rule="none_failed", multiple_outputs=False, outlets=[may_predict(process)])
         def carry_out() -> dict[str, Any]:
             """Checks the approved response again, and runs it. A pin, or new evidence, stops it.
 
@@ -117,7 +119,7 @@ def respond_dag(process: Process) -> None:
             from caseward.apps.airflow import reports
             from caseward.scenarios.responses import actions
 
-            with task_store() as store:
+            with predicting_store(process) as store:
                 done = {each.target: actions.carry_out(store, each) for each in process.each_target()}
             reports.responded(process, done)
             shown = ("id", "state", "result", "retraining_id")

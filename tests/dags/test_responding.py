@@ -1,9 +1,11 @@
 """Each response and each mode under the real scheduler. A shop's past is made in-process."""
 
 import json
+import re
 
 import pytest
 
+from caseward.alerts.sending import send_alerts
 from caseward.db.connection import Store
 from caseward.engine.day import retrain, run_day
 from caseward.engine.decision import request_by_hand
@@ -30,6 +32,7 @@ class Shop:
                 retrain(store, process, request_by_hand(store, process, str(number), "lee"))
             if found:
                 run_day(store, process, day(FOUND))
+            send_alerts(store, process, None)
         self.client.wait_for_dag(self.respond)
         if found:
             self.client.trigger(self.respond)
@@ -56,6 +59,18 @@ class Shop:
         with Store(self.site.url) as store, store.reading(self.name, "default") as tx:
             [response] = find_responses(tx)
             return response.state, response.answered_by, registry.live_deployment(tx).version
+
+    @property
+    def incident(self):
+        with Store(self.site.url) as store, store.reading(self.name, "default") as tx:
+            return f"/caseward/{self.name}/incidents/{find_responses(tx)[0].incident_id}"
+
+    def page(self, address):
+        return self.client.http.get(address).raise_for_status().text
+
+    def acknowledge(self):
+        token = re.search(r'name="token" value="(\w+)"', self.page(self.incident))[1]
+        assert self.client.http.post(f"{self.incident}/acknowledge", data={"token": token}).is_redirect
 
     @property
     def messages(self):
@@ -106,3 +121,6 @@ def test_only_an_approval_in_time_reactivates_a_version(site):
     assert approved.outcome() == ("serving", "admin", 1) and "Approved by admin" in approved.messages[0]
     assert rejected.outcome() == ("rejected", "admin", 2) and "rejected by admin" in rejected.messages[0]
     assert unanswered.outcome() == ("expired", None, 2) and "nobody answered" in unanswered.messages[0]
+    for shop, told in ((rejected, "was rejected by admin"), (unanswered, "was not approved in time")):
+        for address in (shop.incident, f"/caseward/{shop.name}"):
+            assert told in (page := shop.page(address)) and "awaits approval" not in page.lower()

@@ -22,6 +22,8 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 PATIENCE = 90_000
 """In milliseconds, for a busy machine."""
+TOO_WIDE = """[...document.querySelectorAll('html, .card, .scroll')]
+    .filter(each => each.scrollWidth > each.clientWidth).map(each => each.innerText.slice(0, 40))"""
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +83,26 @@ def page(chromium, demo):
         yield page
 
 
+@pytest.fixture(scope="module")
+def phone(demo, page):
+    """Another browser of the same user, once they have logged in."""
+    settings = {"viewport": {"width": 390, "height": 844}, "storage_state": page.context.storage_state()}
+    phone = page.context.browser.new_page(base_url=demo.address, **settings)
+    phone.set_default_timeout(PATIENCE)
+    return phone
+
+
+def log_in(page, demo):
+    for field, value in demo.login.items():
+        page.fill(f"[name={field}]", value)
+    page.click("[type=submit]")
+
+
+def act(page, button):
+    page.get_by_role("button", name=button).click()
+    page.get_by_role("button", name="Yes, go ahead").click()
+
+
 def programs_of(demo):
     """Its descendants, and PostgreSQL, which detaches itself but works in the demo's home."""
     detached = psutil.process_iter(["cwd"])
@@ -118,9 +140,7 @@ def test_it_listens_on_loopback_only(demo):
 def test_an_alert_s_link_leads_through_the_login_to_the_page(demo, page):
     page.goto("/caseward/service_desk")
     assert "/auth/login" in page.url
-    for field, value in demo.login.items():
-        page.fill(f"[name={field}]", value)
-    page.click("[type=submit]")
+    log_in(page, demo)
     expect(page.locator("h1")).to_have_text("service_desk")
     assert page.url == f"{demo.address}/caseward/service_desk"
 
@@ -141,8 +161,7 @@ def test_every_page_opens_and_draws_within_its_security_policy(page):
     expect(page.locator("h1")).to_contain_text("1 open case matches")
     page.get_by_role("link", name=case).click()
     expect(page.locator("h1")).to_have_text(f"Case {case}")
-    # The policy refuses the style sheet of Plotly's maps.
-    assert ["inline style" in text for text in set(page.complaints)] in ([], [True]), page.complaints
+    assert page.complaints == []
 
 
 def test_an_approval_is_answered_from_its_incident(demo, page):
@@ -157,9 +176,40 @@ def test_an_approval_is_answered_from_its_incident(demo, page):
     demo.client.wait_for_run(dag, run["dag_run_id"])
     page.goto(incident)
     expect(page.locator("main")).to_contain_text("Approved by admin")
+    for address in (incident, "/caseward/churn", "/caseward/"):
+        page.goto(address)
+        expect(page.locator("main")).not_to_contain_text("awaits approval", ignore_case=True)
 
 
-def test_in_airflow_s_frame_a_model_is_rolled_back_and_the_cases_are_downloaded(page):
+def test_on_a_phone_every_page_fits_and_an_incident_is_dealt_with(phone):
+    phone.goto("/caseward/churn")
+    phone.get_by_role("link", name="Open incident").first.click()
+    incident = phone.url
+    for address in ("", "service_desk", *(f"service_desk/{tab}" for tab in ("cases", "models", "quality"))):
+        phone.goto(f"/caseward/{address}")
+        assert phone.evaluate(TOO_WIDE) == [], address
+    phone.goto(incident)
+    assert phone.evaluate(TOO_WIDE) == []
+
+    for name, told in {
+        "Confirm own_campaign": "own_campaign was confirmed by admin",
+        "Confirm competitor_campaign": "The verdict on own_campaign was withdrawn by admin",
+        "Reject tracking_outage": "tracking_outage was rejected by admin",
+        "Withdraw the verdict on tracking_outage": "The verdict on tracking_outage was withdrawn by admin",
+    }.items():
+        act(phone, name)
+        expect(phone.get_by_role("status")).to_contain_text(told)
+    phone.get_by_role("button", name="Acknowledge").click()
+    expect(phone.get_by_role("status")).to_contain_text("acknowledged by admin")
+    act(phone, "Undo the response")
+    expect(phone.locator("main")).to_contain_text("Undone:")
+    phone.goto("/caseward/churn")
+    expect(phone.locator(".lead")).to_contain_text("Worth knowing")
+    expect(phone.locator(".timeline")).to_contain_text("competitor_campaign was undone by admin")
+
+
+def test_in_airflow_s_frame_a_model_is_rolled_back_and_the_cases_are_downloaded(page, phone):
+    phone.goto("/caseward/service_desk/models")
     frame = open_in_airflow(page)
     frame.get_by_role("link", name="service_desk · late").click()
     frame.get_by_role("link", name="Models").click()
@@ -170,7 +220,17 @@ def test_in_airflow_s_frame_a_model_is_rolled_back_and_the_cases_are_downloaded(
     expect(frame.locator("h1")).to_have_text(f"Version {version} is live")
     expect(frame.locator(".lead")).to_contain_text("by admin")
 
-    frame.get_by_role("link", name="Cases at risk").click()
+    act(phone, "Pin version")
+    expect(phone.locator("h1")).to_have_text("Nothing was changed")
+    frame.get_by_role("link", name="Health").click()
+    expect(frame.locator("main")).to_contain_text(f"has since given way to version {version}")
+    expect(frame.locator(".facts")).to_contain_text(f"version {version}, on")
+
+    frame.get_by_role("link", name="Cases at risk").first.click()
+    frame.get_by_role("combobox", name="team").select_option("network")
+    frame.get_by_role("button", name="Filter").click()
+    expect(frame.locator("h1")).to_contain_text("matching case")
+    expect(frame.locator(".about").filter(has_not_text="team network")).to_have_count(0)
     with page.expect_download() as download:
         frame.get_by_role("link", name="Download CSV").click()
     assert Path(download.value.path()).read_text("utf-8-sig").startswith("case,prediction")
@@ -178,6 +238,19 @@ def test_in_airflow_s_frame_a_model_is_rolled_back_and_the_cases_are_downloaded(
     for theme in ("dark", "light"):
         page.evaluate("theme => localStorage.setItem('theme', theme)", theme)
         expect(frame.locator("html")).to_have_css("color-scheme", theme)
+
+    page.get_by_role("link", name="Caseward", exact=True).click()
+    expect(frame.locator("h1")).to_contain_text("attention")
+
+
+def test_an_action_after_the_login_has_lapsed_leads_back_to_its_page(demo, phone):
+    phone.goto("/caseward/service_desk/models")
+    phone.context.clear_cookies()
+    act(phone, "Pin version")
+    phone.get_by_role("link", name="Log in and go back").click()
+    log_in(phone, demo)
+    act(phone, "Pin version")
+    expect(phone.locator("h1")).to_contain_text("is live and pinned")
 
 
 def test_the_browser_has_asked_no_other_host(demo, page):

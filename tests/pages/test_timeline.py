@@ -14,7 +14,7 @@ from caseward.scenarios.responses.actions import carry_out
 from caseward.scenarios.responses.store import find_responses
 from tests.builders import day
 from tests.desk import LEARNING, tickets
-from tests.pages.conftest import MARKUP, RUSH
+from tests.pages.conftest import BAD, MARKUP, RUSH
 from tests.pages.test_pages import listed
 from tests.shop import BEGINS, FOUND, open_shop, shop_log, shop_scenarios
 
@@ -100,13 +100,13 @@ def test_a_double_click_succeeds_and_an_address_cannot_claim_a_success(busy_desk
 
 
 def test_a_held_batch_adds_up_links_only_to_rows_that_are_there_and_is_dismissed(busy_desk, visitor):
-    operator, bad = visitor(busy_desk), busy_desk.folder / "inbox/bad.csv"
-    busy_desk.deliver("again.csv", bad.read_text().replace("late", "later"))
+    operator = visitor(busy_desk)
+    busy_desk.deliver("again.csv", BAD.replace("late", "later"))
     ingest(busy_desk.store, busy_desk.process, day(70))
     text = operator.text("tickets/quality")
     assert text.count("See its bad rows") == 1 and "again.csv held 3 0 0 0 1 2" in text
 
-    bad.unlink()
+    # One of the two files is no longer in the inbox.
     for (batch,) in busy_desk.query("SELECT id FROM batches WHERE status = 'held'"):
         assert "dismissed by operator" in operator.submit(f"tickets/batches/{batch}/dismiss").text
     assert ingest(busy_desk.store, busy_desk.process, day(71)) == []
