@@ -18,6 +18,7 @@ SHOPS = {
     "asked": {"action": "retrain", "mode": "ask"},
     "automatic": {"action": "fallback", "mode": "auto"},
     "notified": {"action": "fallback", "mode": "notify"},
+    "acknowledged": {"action": "fallback", "mode": "notify"},
     "approved": REACTIVATE,
     "rejected": REACTIVATE,
     "unanswered": REACTIVATE | {"timeout": "1s"},
@@ -85,7 +86,7 @@ def site(tmp_path_factory, cluster):
         port = probe.getsockname()[1]
     url = cluster.url("site")
     with SlackStandIn() as slack:
-        variables = {"CASEWARD_PROCESSES": str(folder)}
+        variables = {"CASEWARD_PROCESSES": str(folder), "AIRFLOW__CORE__DEFAULT_TIMEZONE": "Europe/Madrid"}
         home, dags, plugins = tmp_path_factory.mktemp("home"), ROOT / "dags", ROOT / "plugins"
         with LocalAirflow(home, port, dags, plugins, variables, preload=PRELOAD) as airflow:
             dsn = parse_dsn(url)

@@ -51,6 +51,10 @@ def test_a_deployment_a_held_batch_and_a_failed_task_each_reach_slack(site):
     ]
     logs = [path for path in (site.airflow.folder / "logs").rglob("*") if path.is_file()]
     assert logs and not any("secret-token" in path.read_text() for path in logs)
+    written = "".join(path.read_text() for path in logs)
+    assert f"Of its 1 rows: 0 good, 1 bad. See {site.airflow.address}/caseward/tickets/quality" in written
+    assert "it made version 2, which is live" in written and "Returned value was" not in written
+    assert query(site.url, "SELECT DISTINCT timezone FROM schedules") == [("Europe/Madrid",)]
 
 
 def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_logs, database_url):

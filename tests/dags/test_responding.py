@@ -14,13 +14,14 @@ from caseward.models import registry
 from caseward.process import load_process
 from caseward.scenarios.responses.store import find_responses
 from tests.builders import day
+from tests.desk import query
 from tests.shop import BEGINS, FOUND, TRAINED, shop_log
 
 pytestmark = pytest.mark.slow
 
 
 class Shop:
-    def __init__(self, site, name, event="competitor", versions=1, found=False):
+    def __init__(self, site, name, event="competitor", versions=1, found=False, starts=True):
         self.site, self.client, self.name = site, site.client, name
         self.respond = f"caseward_{name}_respond"
         process = load_process(site.folder / f"{name}.yaml")
@@ -33,6 +34,9 @@ class Shop:
             if found:
                 run_day(store, process, day(FOUND))
             send_alerts(store, process, None)
+            if not starts:
+                run_day(store, process, day(FOUND))
+                return
         self.client.wait_for_dag(self.respond)
         if found:
             self.client.trigger(self.respond)
@@ -109,6 +113,15 @@ def test_notify_only_tells(site):
     shop = Shop(site, "notified")
     assert "The scenario advises" in shop.messages[0]
     assert shop.outcome()[:2] == ("notified", None) and site.client.runs(shop.respond) == []
+
+
+def test_an_acknowledgement_on_the_page_keeps_the_waiting_alert_out_of_slack(site):
+    shop = Shop(site, "acknowledged", starts=False)
+    shop.acknowledge()
+    sql = "SELECT kind FROM alerts WHERE delivery = 'acknowledged'"
+    assert site.client.wait_until(lambda: query(site.url, sql), "the outbox", 30) == [("drift",)]
+    site.client.wait_until(lambda: shop.messages, "the deployment's alert", 30)
+    assert not any("identified as" in message for message in shop.messages)
 
 
 def test_only_an_approval_in_time_reactivates_a_version(site):

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -60,6 +61,7 @@ def demo(tmp_path_factory):
                 yield SimpleNamespace(
                     process=process,
                     home=home,
+                    variables=variables,
                     said=said,
                     address=address,
                     login=login,
@@ -241,6 +243,23 @@ def test_in_airflow_s_frame_a_model_is_rolled_back_and_the_cases_are_downloaded(
 
     page.get_by_role("link", name="Caseward", exact=True).click()
     expect(frame.locator("h1")).to_contain_text("attention")
+
+
+def test_a_double_click_releases_a_held_batch(demo, page, tmp_path):
+    rows = [
+        "offer,step,time",
+        f"X1,Offered,{datetime.now(UTC):%Y-%m-%d} 00:00",
+        "X2,Offered,never",
+        "X3,Offered,",
+    ]
+    (tmp_path / "bad.csv").write_text("\n".join(rows))
+    command = [Path(sys.executable).with_name("caseward"), "deliver", "churn", tmp_path / "bad.csv"]
+    subprocess.run(command, env=demo.variables, check=False)
+    page.goto("/caseward/churn/quality")
+    page.get_by_role("button", name="Release the good rows").click()
+    page.get_by_role("button", name="Yes, go ahead").dblclick()
+    expect(page.get_by_role("status")).to_contain_text("were released by admin")
+    expect(page.locator("h1")).to_have_text("No delivery is held")
 
 
 def test_an_action_after_the_login_has_lapsed_leads_back_to_its_page(demo, phone):
