@@ -12,6 +12,7 @@ PARTS = {
     "startup": ["startup.py"],
     "history": ["history.py"],
     "loading": ["loading.py"],
+    "shaping": ["shaping.py"],
     "replay": ["replay_day.py"],
     "days": ["days.py"],
     "memory": ["training_memory.py"],
@@ -37,7 +38,9 @@ if __name__ == "__main__":
     parts = sys.argv[1:] or list(PARTS)
     if unknown := [part for part in parts if part not in PARTS]:
         raise SystemExit(f"There is no part '{unknown[0]}'. The parts are: {' '.join(PARTS)}")
-    if not os.environ.get("CASEWARD_LOGS") and not {"startup", "pages", "scenarios"}.issuperset(parts):
+    if not os.environ.get("CASEWARD_LOGS") and not {"startup", "pages", "scenarios", "shaping"}.issuperset(
+        parts
+    ):
         raise SystemExit("Set CASEWARD_LOGS to the folder of public logs.")
     if failed := [part for part in parts if not succeeds(part)]:
         raise SystemExit(f"Failed: {' '.join(failed)}")

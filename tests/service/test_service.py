@@ -33,13 +33,15 @@ def test_the_service_the_api_and_the_run_agree(live, client, stored_first):
         predictions(client.post("events", json={"events": as_json(new)}))
         sent = [{name: event[name] for name in ("case", "activity", "time")} for event in sent[: -len(new)]]
         sent += [event for event in as_json(new) if event["case"] not in {each["case"] for each in sent}]
-    answer = client.post("predict", json={"events": sent, "as_of": at.isoformat()})
+    question = {"events": sent, "as_of": at.isoformat()}
+    before = client.post("predict", json=question)
     assert stored_events(live) == len(between(-1, TRAINED))
 
     live.deliver("later.csv", new)
     live.run(TRAINED + 2)
-    log = caseward.read_log(LOG, live.process)
-    for target in TARGETS:
+    log, after = caseward.read_log(LOG, live.process), client.post("predict", json=question)
+    # Ahead of a run, only a model that has no recalibration and no queues can know what the run will say.
+    for target, answer in [("plain", before), *((name, after) for name in TARGETS)]:
         stored, served = caseward.connect(live.process, live.url, target), predictions(answer, target)
         ran = stored.predictions().set_index("case")
         in_python = stored.model().predict(log, as_of=at).set_index("case")
@@ -116,7 +118,7 @@ def test_an_event_from_a_clock_that_is_a_little_ahead_is_scored(client):
 
 def test_a_forgotten_case_is_erased_and_kept_out(live, client):
     client.post("events", json={"events": [NEW]})
-    assert forget(live.store, live.process, NEW["case"]) == {"received_events": 1, "served_predictions": 2}
+    assert forget(live.store, live.process, NEW["case"]) == {"received_events": 1, "served_predictions": 3}
     assert predictions(client.post("events", json={"events": [NEW]})) == {}
     assert NEW["case"] not in str(live.everything())
 

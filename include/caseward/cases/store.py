@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from caseward.cases.history import seconds
+from caseward.cases.workload import COUNTS
 from caseward.days import DAY, start_of, within
 from caseward.db.connection import Transaction
 from caseward.db.frames import TEXT, TIME
@@ -25,6 +26,9 @@ CASES = Frames(
 STALE_CASES = Frames(
     "stale_cases", {"case_id": TEXT, "due": TIME, "earliest": TIME, "is_new": pa.bool_()}, "process"
 )
+WORKLOAD = Frames(
+    "workload", {"queue": pa.int64(), "day": pa.int64()} | dict.fromkeys(COUNTS, pa.float64()), "process"
+)
 INSTANT = timedelta(microseconds=1)
 MOST_A_DAY = 500
 
@@ -35,6 +39,10 @@ def case_ids_where(tx: Transaction, **where: Any) -> list[str]:
 
 def count_open(tx: Transaction) -> int:
     return len(tx.read(CASES, "events", completed_at=None))
+
+
+def read_workload(tx: Transaction, queues: list[int], days: range) -> pd.DataFrame:
+    return tx.read(WORKLOAD, queue=queues, day=Between(int(days.start), int(days.stop)))
 
 
 def take_stale(tx: Transaction, as_of: datetime) -> pd.DataFrame:
@@ -87,12 +95,12 @@ def begun_on(tx: Transaction, spans: Iterable[range]) -> list[str]:
     """The monitored cases of these days; of a busier day, a fixed sample."""
     days = np.unique([day for span in spans for day in span])
     stretches = np.split(days, np.flatnonzero(np.diff(days) > 1) + 1)
-    cases = pd.concat(_shuffled(tx, range(each[0], each[-1] + 1)) for each in stretches)
+    cases = pd.concat(shuffled(tx, range(each[0], each[-1] + 1)) for each in stretches)
     return cases.groupby(seconds(cases["started_at"]) // DAY).head(MOST_A_DAY)["case_id"].tolist()
 
 
 def sample_begun_on(tx: Transaction, days: range, most: int) -> list[str]:
-    return _shuffled(tx, days)["case_id"][:most].tolist()
+    return shuffled(tx, days)["case_id"][:most].tolist()
 
 
 def outside(cases: pd.DataFrame, ranges: list[list[int]]) -> pd.DataFrame:
@@ -100,10 +108,10 @@ def outside(cases: pd.DataFrame, ranges: list[list[int]]) -> pd.DataFrame:
     return cases[~within(seconds(cases["started_at"]) // DAY, ranges)] if ranges else cases
 
 
-def _shuffled(tx: Transaction, days: range) -> pd.DataFrame:
+def shuffled(tx: Transaction, days: range) -> pd.DataFrame:
     """In an order that their ids alone settle."""
     cases = tx.read(
         CASES, "case_id", "started_at", started_at=Between(start_of(days.start), start_of(days.stop))
     )
-    cases = outside(cases, tx.state.feed.unmonitored)
+    cases = outside(cases, tx.state.feed.unmonitored + tx.state.feed.delayed)
     return cases.iloc[np.argsort(pd.util.hash_array(cases["case_id"].to_numpy(object), categorize=False))]

@@ -69,6 +69,7 @@ class Transaction:
     acted_at: datetime | None = None
     """The real time, in a step that a person has set going. Its facts and alerts carry that."""
     keeps_reasons = True
+    is_backtest = False
 
     def on(self, target: str | None) -> Self:
         return replace(self, target_name=target)

@@ -45,6 +45,7 @@ class MemoryTransaction(Transaction):
     frames: dict[tuple, pd.DataFrame] = field(default_factory=dict)
     ids: Iterator[int] = field(default_factory=partial(count, 1))
     keeps_reasons = False
+    is_backtest = True
 
     def find(self, table: Records[T], limit: int | None = None, **where: Any) -> list[T]:
         found = reversed(self.records[self._place(table)].values())
@@ -90,6 +91,9 @@ class MemoryTransaction(Transaction):
 
     def append(self, table: Frames, rows: pd.DataFrame) -> None:
         earlier = self._frame(table)
+        if absent := {name: kind for name, kind in table.types.items() if name not in rows}:
+            nulls = pa.table({name: pa.nulls(len(rows), kind) for name, kind in absent.items()})
+            rows = pd.concat([rows.reset_index(drop=True), nulls.to_pandas()], axis="columns")
         self.frames[self._place(table)] = (
             pd.concat([earlier, rows], ignore_index=True) if len(earlier) else rows
         )

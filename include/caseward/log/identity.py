@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from caseward.log.times import read_times
+from caseward.log.times import read_usual_times
 from caseward.log.values import (
     MARKED_NUMBER,
     in_usual_spelling,
@@ -57,6 +57,11 @@ def keys_of_ids(column: str, ids: pa.Array) -> pa.Array:
     return _hexadecimal(_digests(_joined("id", column, ids)))
 
 
+def keys_of_steps(case: pa.Array, activity: pa.Array) -> pa.Array:
+    """For a source in which an activity occurs at most once in a case."""
+    return _hexadecimal(_digests(_joined("step", case, activity)))
+
+
 def content_texts(
     case: pa.Array, activity: pa.Array, time: np.ndarray, attributes: Mapping[str, tuple[pa.Array, pa.Array]]
 ) -> pa.Array:
@@ -87,9 +92,9 @@ def _comparable_numbers(numbers: pa.Array) -> pa.Array:
 
 def _comparable_dates(texts: pa.Array) -> pa.Array:
     """Of day and month, the smaller counts as the month, so that their order does not matter."""
-    times = read_times(texts, lambda: True).values
+    times = read_usual_times(texts, lambda: True).values
     if len(left := np.flatnonzero(np.isnat(times))):
-        times[left] = read_times(texts.take(left), lambda: False).values
+        times[left] = read_usual_times(texts.take(left), lambda: False).values
     years, months, days = (times.astype(f"datetime64[{unit}]") for unit in "YMD")
     month, day = (months - years).view(np.int64), (days - months).view(np.int64)
     swapped = years + day.view("timedelta64[M]") + month.view("timedelta64[D]") + (times - days)

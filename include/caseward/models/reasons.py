@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from caseward.days import figure
 from caseward.models.features.column import column_of
 from caseward.models.features.encoder import Encoder
 from caseward.models.features.feature import FIRST, LATEST, Feature
@@ -34,11 +35,21 @@ def top_reasons(shares: dict[Fit, float], votes: Votes, names: np.ndarray | None
         for index in np.unique(order[strong]):
             where = np.nonzero(strong & (order == index))
             texts[where] = _wording(topics[index], columns, encoder, where[0])
-        reasons[rows] = [list(filter(None, row)) for row in texts.tolist()]
+        reasons[rows] = [list(dict.fromkeys(filter(None, row))) for row in texts.tolist()]
     return reasons
 
 
 def _topic(feature: Feature) -> Feature:
+    if feature.kind == "ahead":
+        return Feature("ahead")
+    if feature.kind == "load":
+        # The pace of a value's queue is mostly a trait of that value.
+        is_of_value = feature.column not in ("", "activity")
+        return (
+            Feature("is", feature.column, "", feature.position)
+            if is_of_value
+            else feature._replace(value="ended 7")
+        )
     # "Not low" and "not medium" are one reason: the value that the column does have.
     reads_value = feature.kind in ("is", "has", "number", "date")
     return Feature("is", feature.column, "", feature.position) if reads_value else feature
@@ -60,27 +71,46 @@ def _contributions(
 
 def _wording(topic: Feature, columns: dict[str, str], encoder: Encoder, rows: np.ndarray) -> np.ndarray:
     name = columns.get(topic.column, "")
+    if topic.kind == "ahead":
+        return _time_ahead(columns, encoder, rows)
     if topic.kind == "is":
         column = column_of(encoder.history, topic.column)
         used, codes = np.unique(encoder.codes_at(column, topic.position)[rows], return_inverse=True)
         values = np.append(column.values.to_numpy(object), "empty")[used]
+        # A whole number may be a code, and stays as it is written.
+        numbers = column.numbers[used]
+        values[numbers % 1 > 0] = [figure(number) for number in numbers[numbers % 1 > 0]]
         verb = {LATEST: "is", FIRST: "began as"}.get(topic.position, f"at event {topic.position + 1} was")
         return np.array([f"{name} {verb} {value[:LONGEST_VALUE]}" for value in values], object)[codes]
     numbers, codes = np.unique(encoder.matrix([topic])[rows, 0], return_inverse=True)
     return np.array(list(map(_phrase(topic, name), numbers.tolist())), object)[codes]
 
 
+def _time_ahead(columns: dict[str, str], encoder: Encoder, rows: np.ndarray) -> np.ndarray:
+    """The horizon and the baseline come down to the time left or, without a deadline, to the age."""
+    known = [Feature("indicator", value=name) for name in encoder.of_indicator]
+    return _wording(next(iter(known), Feature("clock", value="age")), columns, encoder, rows)
+
+
 def _phrase(topic: Feature, name: str) -> Callable[[float], str]:
     value = topic.value[:LONGEST_VALUE]
     if topic.kind == "clock":
         return CLOCK[value]
+    if topic.kind == "function":
+        return _phrase(Feature("indicator", value=topic.value.partition(":")[2]), name)
+    if topic.kind == "load":
+        where = f" at this {name}" if name else ""
+        return lambda rate: f"lately {min(rate, 1):.0%} of the open cases{where} end in a day"
+    if topic.kind == "lately":
+        return lambda n: f"{n:.0f} event{'' if n == 1 else 's'} in the last {value}d"
+    if topic.kind == "since":
+        return lambda seconds: (
+            f"{_span(seconds)} since {value}" if seconds >= 0 else f"{name} was never {value}"
+        )
     if topic.kind == "count":
         return lambda n: f"{name} was {value} {_times(n)}" if n else f"{name} was never {value}"
     subject = value.replace("_", " ") if topic.kind == "indicator" else f"{STATISTICS[topic.kind]} {name}"
-    decimals = 2 if topic.kind == "indicator" else 9
-    return lambda number: (
-        f"{subject} is {'empty' if np.isnan(number) else format(round(number, decimals), '.6g')}"
-    )
+    return lambda number: f"{subject} is {'empty' if np.isnan(number) else figure(number)}"
 
 
 def _times(count: float) -> str:

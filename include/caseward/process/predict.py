@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from caseward.process.automaton import automaton_of
+from caseward.process.code import Code
 from caseward.process.duration import Duration
 from caseward.process.settings import Settings
 from caseward.process.spans import Span
@@ -21,7 +22,8 @@ class Attribute(Settings):
 
 
 class RemainingTime(Settings):
-    pass
+    until: tuple[str, ...] = ()
+    """Activities that end the wait. Without them, it ends with the complete case's last event."""
 
 
 class NextActivity(Settings):
@@ -46,6 +48,8 @@ class Predict(Settings):
     """How many days until the case ends?"""
     next_activity: NextActivity | None = None
     """Which activity comes next?"""
+    custom: Code | None = None
+    """Your own indicator."""
     aggregate: Aggregate = Aggregate()
     """How cases add up: the share with a yes or, for `remaining_time`, the mean duration."""
 
@@ -79,6 +83,12 @@ class Predict(Settings):
         return self
 
     @property
+    def until(self) -> tuple[str, ...]:
+        """The activities that stop the clock of `duration` or `remaining_time`."""
+        timed = self.duration or self.remaining_time
+        return timed.until if timed else ()
+
+    @property
     def kind(self) -> str:
         """The key of the indicator that is given."""
         return next(kind for kind, settings in self if settings is not None)
@@ -87,14 +97,21 @@ class Predict(Settings):
 class Complete(Settings):
     activities: tuple[str, ...] = ()
     """A case is complete while its latest event is one of these. A later event reopens it."""
+    once: tuple[str, ...] = ()
+    """A case is complete for good once one of these has occurred. Later events are stored and ignored."""
     idle: Span | None = None
     """A case is also complete once it has had no event for this long."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not self.activities and self.idle is None:
-            raise ValueError("give 'activities', 'idle' or both")
+        if not self.endings and self.idle is None:
+            raise ValueError("give 'activities', 'once' or 'idle'")
         return self
+
+    @property
+    def endings(self) -> tuple[str, ...]:
+        """The activities that complete a case, in either way."""
+        return (*self.activities, *self.once)
 
 
 IDLE_WHEN_UNSAID = timedelta(days=90)

@@ -169,6 +169,9 @@ def deploy(tx: Transaction, process: Process, retraining: Retraining) -> str:
         registry.add_deployment(tx, version.version, version.reason, actor="caseward")
         score_cases(tx, process)
     alert = announcement(process, version, obstacle)
+    # While a model serves and the triggers do their work, nobody has to do anything.
+    if retraining.is_by_trigger and version.parent and not version.warnings:
+        alert = replace(alert, severity="info", routine=True)
     outbox.raise_alert(tx, alert)
     if version.verdict == "worse" and not version.live_scores and not overruled(tx, version):
         number = train_simpler_model(tx, process, version, is_age, version.reason, "knows only a case's age")
@@ -190,7 +193,9 @@ def _fit_and_store(tx: Transaction, process: Process, case_ids: list[str], as_of
 def _fit_again(tx: Transaction, process: Process, version: Version, selection: Selection) -> None:
     """With the latest cohort, which has served its purpose and is the most valuable."""
     tx.delete(FITS, id=version.members[-1]["fit"])
-    version.members[-1]["fit"] = _fit_and_store(tx, process, selection.chosen, version.as_of)
+    version.members[-1]["fit"] = _fit_and_store(
+        tx, process, selection.chosen + selection.young, version.as_of
+    )
     version.cases = len(selection.chosen)
     if _has_new_features(tx, version):
         history = load_history(tx, process, selection.chosen, version.as_of)

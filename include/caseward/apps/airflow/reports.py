@@ -94,14 +94,12 @@ def staged(store: Store, process: Process, due: Mapping[str, int]) -> None:
             tell(target.title, _progress(tx, retraining), page)
 
 
-def responded(process: Process, done: Mapping[str, Response | None]) -> None:
-    for name, response in done.items():
-        title = process.with_target(name).title
-        if response:
-            sentence = f"the response to {response.scenario} is to {response.plan}: {response.result}"
-            tell(title, sentence, f"/incidents/{response.incident_id}")
-        else:
-            tell(title, "nothing was carried out, as no response is approved")
+def responded(target: Process, response: Response | None) -> None:
+    if response:
+        sentence = f"the response to {response.scenario} is to {response.plan}: {response.result}"
+        tell(target.title, sentence, f"/incidents/{response.incident_id}")
+    else:
+        tell(target.title, "nothing was carried out, as no response is approved")
 
 
 def sent(process: Process, count: int) -> int:

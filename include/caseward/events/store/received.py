@@ -19,6 +19,7 @@ from caseward.db.frames import TEXT, TIME
 from caseward.db.tables import array_of
 from caseward.events.store import staging
 from caseward.log.parsing import Chunk
+from caseward.log.shaping.assembly import assembly_columns, event_order, events_of_changes
 from caseward.log.strays import Era
 from caseward.process.columns import Columns
 
@@ -68,12 +69,17 @@ def latest_waiting(tx: Transaction, as_of: datetime) -> datetime | None:
 class EventsSoFar(Events):
     """The stored events, then the received ones, then any that a request has only shown."""
 
+    log_columns: Columns
     shown: Chunk | None = None
 
     def read(self, case_ids: Sequence[str], attributes: Iterable[str], as_of: datetime) -> pd.DataFrame:
+        shape, in_frame = self.log_columns.shape, self.log_columns.in_frame
+        # What is sent of an audit table are changes, so they join the changes that are stored.
+        stored = "audit_changes" if shape.audit else "events"
+        attributes = {*attributes, *map(in_frame, assembly_columns(self.log_columns))}
         columns = "replace(key::text, '-', '') AS key, e.case_id AS \"case\", activity, time, attributes"
         rows = self.tx.rows(
-            f"""SELECT true AS stored, arrival, {columns} FROM {OF_CASES.format("events")} UNION ALL
+            f"""SELECT true AS stored, arrival, {columns} FROM {OF_CASES.format(stored)} UNION ALL
             SELECT false, arrival, {columns} FROM {OF_CASES.format("received_events")} ORDER BY arrival""",
             cases=array_of(case_ids),
         )
@@ -83,7 +89,13 @@ class EventsSoFar(Events):
         table[ARRIVAL] = pa.array([each["arrival"] for each in events], pa.int64())
         for name in sorted(set(attributes) - set(table)):
             table[name] = pa.array([each["attributes"].get(name) for each in events], TEXT)
-        return pa.table(table).to_pandas(use_threads=False)
+        frame = pa.table(table).to_pandas(use_threads=False)
+        if shape.audit:  # These events have no numbers in the store yet.
+            frame = events_of_changes(frame, self.log_columns).reset_index(drop=True)
+            return frame.assign(**{ARRIVAL: LAST_TO_ARRIVE + frame.index})
+        return (
+            frame.take(event_order(frame, self.log_columns)).reset_index(drop=True) if shape.order else frame
+        )
 
     def _shown(self, case_ids: Sequence[str]) -> list[Row]:
         if self.shown is None:
