@@ -32,7 +32,8 @@ FOUND = """FROM (
     SELECT c.case_id, c.started_at, c.last_event_at, c.last_activity, c.outcome IS NOT NULL AS certain,
         coalesce(c.outcome::integer, r.value) AS prediction, r.low, r.high,
         coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, coalesce(r.reasons, '[]') AS reasons,
-        coalesce(d.attributes, '{}') AS attributes, d.link,
+        r.deadline, r.earliest_at, r.expected_at, r.latest_at,
+        coalesce(d.attributes, '{}') AS attributes,
         CASE WHEN c.outcome AND %(stops)s::text[] <> '{}' THEN NOT EXISTS (
             SELECT FROM events e WHERE e.process_id = %(process)s AND e.case_id = c.case_id
               AND e.time <= c.last_event_at AND lower(e.activity) = ANY(%(stops)s) OFFSET 0
@@ -68,7 +69,7 @@ def find_cases(
 ) -> list[Row]:
     return tx.rows(
         f"""SELECT case_id AS case, prediction, predicted, low, high, certain, overdue, reasons,
-            last_activity, last_event_at, started_at, attributes, link
+            last_activity, last_event_at, started_at, attributes, deadline, earliest_at, expected_at, latest_at
         {FOUND} AND {GROUPS[search.group]}
         ORDER BY {ORDERS[search.order]} LIMIT %(limit)s OFFSET %(offset)s""",
         limit=limit,
@@ -126,7 +127,7 @@ def predictions_of(tx: Transaction, case: Row, limit: int) -> list[Row]:
     """The latest first."""
     return tx.rows(
         f"""SELECT s.as_of, s.version AS model, r.value AS prediction, r.predicted, r.low, r.high, r.certain,
-            r.reasons
+            r.reasons, r.deadline, r.earliest_at, r.expected_at, r.latest_at
         FROM ({OWN_SCORINGS} AND as_of >= %(started_at)s ORDER BY id DESC) s,
             LATERAL (SELECT * FROM predictions WHERE scoring_id = s.id AND case_id = %(case_id)s OFFSET 0) r
         ORDER BY s.id DESC LIMIT %(limit)s""",

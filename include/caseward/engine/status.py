@@ -18,6 +18,7 @@ from caseward.events.store import batches, quarantine
 from caseward.models import registry
 from caseward.models.retrainings import open_retraining
 from caseward.models.scoring import PREDICTIONS, latest_scoring
+from caseward.monitoring.accuracy.review import review
 from caseward.monitoring.store import CHECKS, list_incidents
 from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
@@ -35,6 +36,7 @@ PERIOD_DAYS = {"week": 7, "month": 31, "quarter": 92}
 def status(tx: Transaction, process: Process) -> dict[str, Any]:
     live, check = registry.live_deployment(tx), tx.first(CHECKS)
     retraining = retraining_of(tx, check) if check else None
+    reviewed = review(tx, process)
     return {
         "process": process.name,
         "target": process.target,
@@ -54,6 +56,7 @@ def status(tx: Transaction, process: Process) -> dict[str, Any]:
         "decision": decision_of(tx, check) if check else None,
         "retraining": outcome_of(tx, retraining) if retraining else None,
         "verdicts": [_as_json(verdict) for verdict in check.verdicts] if check else [],
+        "review": reviewed and vars(reviewed) | {"words": reviewed.in_words()},
         "forecast": [vars(figure) for figure in forecast(tx, process)],
         "timeline": [_told(fact) for fact in facts.find(tx, LATEST_FACTS, kind=NEWS)],
     }

@@ -37,7 +37,8 @@ class Standing:
 
 def standing_of(tx: Transaction, response: Response, incident: Incident) -> Standing:
     tone, heading = HEADINGS.get(response.state, ("waiting", response.state.capitalize()))
-    detail = response.result if response.state in WITH_A_REASON else None
+    lasts = response.state in WITH_A_REASON or response.action in ("call", "start_dag")
+    detail = response.result if lasts else None
     live = registry.live_deployment(tx)
     in_effect = bool(response.state == "serving" and live and live.version == response.version)
     if response.state == "serving" and not in_effect:

@@ -19,6 +19,7 @@ from caseward.feed.store import BREAKS
 from caseward.models import registry
 from caseward.models.metrics import HEADLINE
 from caseward.monitoring.accuracy import EVERYONE
+from caseward.monitoring.accuracy.review import review
 from caseward.monitoring.accuracy.store import accuracy_series
 from caseward.monitoring.store import CHECKS, list_incidents
 from caseward.scenarios.responses.store import scenario_of
@@ -86,7 +87,9 @@ def models(visit: Reader, version: int | None = None) -> Response:
             before=live and registry.version_live_before(tx, live.version),
             timeline=facts.find(tx, PAGE, kind=OF_THE_LIVE_MODEL),
             trained={each.version: each.at for each in facts.find(tx, len(versions), kind=Kind.TRAINED)},
-            metric=HEADLINE[indicator_for(visit.process).task],
+            task=(task := indicator_for(visit.process).task),
+            metric=HEADLINE[task],
+            review=review(tx, visit.process),
             check=tx.first(CHECKS),
         )
 
