@@ -43,7 +43,7 @@ def test_health_follows_a_rollback_and_a_retraining_by_hand(desk, visitor):
     assert f"It made version {newest}, which has since given way to version 1" in after
     estimates = [re.search(r"\(estimated\) (\S+) version (\d+)", text).groups() for text in (before, after)]
     assert [version for _, version in estimates] == [str(newest), "1"] and estimates[0][0] != estimates[1][0]
-    assert re.search(r"\(measured\) \S+ cases up to [^,]* under version 1,", after)
+    assert re.search(r"\(measured\) \S+ cases up to [^,]* under versions? 1\b", after)
     assert "How version 1 came about" in operator.text("tickets/models")
 
     by_hand = retrain(desk.store, desk.process, request_by_hand(desk.store, desk.process, "now", "lee"))

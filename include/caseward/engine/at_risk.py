@@ -68,8 +68,8 @@ def find_cases(
     tx: Transaction, process: Process, search: Search, limit: int | None = None, offset: int = 0
 ) -> list[Row]:
     return tx.rows(
-        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, overdue, reasons,
-            last_activity, last_event_at, started_at, attributes, deadline, earliest_at, expected_at, latest_at
+        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, overdue, reasons, attributes,
+            last_activity, last_event_at, started_at, deadline, earliest_at, expected_at, latest_at
         {FOUND} AND {GROUPS[search.group]}
         ORDER BY {ORDERS[search.order]} LIMIT %(limit)s OFFSET %(offset)s""",
         limit=limit,
