@@ -15,6 +15,7 @@ from tests.pages.stand_in import StandInHost, server_with
 MARKUP = "<img src=x onerror=alert(1)>"
 FORMULA = "=SUM(A1:A9)"
 RUSH = f"rush {MARKUP}"
+BAD = f"case,activity,time,kind\nlate,New,2024-03-01,easy\nB1,New,{MARKUP},easy\nB2,New,,easy\n"
 SCENARIOS = [
     {
         "name": name,
@@ -73,8 +74,7 @@ def past(tmp_path_factory, cluster):
         desk.deliver("log.csv", changing_log())
         for on in (28, 35, 42, 49, 56, 68, 70):
             desk.run(on)
-        bad = f"case,activity,time,kind\nlate,New,2024-03-01,easy\nB1,New,{MARKUP},easy\nB2,New,,easy\n"
-        desk.deliver("bad.csv", bad)
+        desk.deliver("bad.csv", BAD)
         ingest(desk.store, desk.process, day(70))
     return "pages_past"
 

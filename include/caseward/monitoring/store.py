@@ -10,6 +10,8 @@ from caseward.errors import UserError
 from caseward.monitoring.incidents import Incident
 from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 
 @dataclass
@@ -22,6 +24,11 @@ class Check:
 
     def __post_init__(self) -> None:
         self.verdicts = [Verdict(**each) if isinstance(each, dict) else each for each in self.verdicts]
+
+    @property
+    def request(self) -> str:
+        """Names the retraining that it asks for."""
+        return f"check {self.id}"
 
 
 MOST_REMEMBERED = 20
@@ -65,3 +72,6 @@ def acknowledge_incident(store: Store, process: Process, number: int, actor: str
             raise UserError(f"{process.name} has no incident {number}")
         if not incident.acknowledged_by:
             tx.update(INCIDENTS, incident, acknowledged_by=actor, acknowledged_at=at)
+            owner = next((each.name for each in tx.targets if each.id == incident.target_id), None)
+            tx.acted_at = at
+            facts.record(tx.on(owner), Kind.ACKNOWLEDGED, actor, incident_id=number)

@@ -41,11 +41,12 @@ def status(
 
 def _print_status(facts: dict[str, Any]) -> None:
     verdicts, forecast = facts.pop("verdicts"), facts.pop("forecast")
+    timeline = only(facts.pop("timeline"), "at", "what")
     reviewed = facts.pop("review")
     print_facts(facts)
     if reviewed:
         print("", *map(shown, reviewed["words"]), sep="\n")
-    for table in (only(verdicts, "trigger", "state", "summary"), forecast):
+    for table in (only(verdicts, "trigger", "state", "summary"), forecast, timeline):
         if table:
             print()
             print_table(table)

@@ -5,10 +5,11 @@ from datetime import UTC, date, datetime
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from caseward.apps.pages import icon
-from caseward.apps.pages.assets import address_of
+from caseward.apps.pages.assets import address_of, map_style_ids
 from caseward.models.metrics import BASELINES, LOWER_IS_BETTER
 from caseward.models.wording import against_baseline, of_versions
 from caseward.process.predict import Period
+from caseward.timeline.wording import words
 
 SCORES = {
     "f1": "F1",
@@ -76,9 +77,12 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters |= {each.__name__: each for each in (count, percent, day, period, minute, ago, sentence)}
+TEMPLATES.filters |= {
+    each.__name__: each for each in (count, percent, day, period, minute, ago, sentence, words)
+}
 TEMPLATES.globals |= {
     "address_of": address_of,
+    "map_style_ids": map_style_ids,
     "icon": icon,
     "against_baseline": against_baseline,
     "of_versions": of_versions,
