@@ -19,6 +19,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
+from caseward.alerts.outbox import ALERTS
 from caseward.backtest.days import Days
 from caseward.cases.history import seconds
 from caseward.days import DAY
@@ -28,12 +29,14 @@ from caseward.models.gate import judge
 from caseward.models.histories import read_log
 from caseward.models.registry import VERSIONS
 from caseward.monitoring.accuracy.store import accuracy_series
+from caseward.monitoring.store import INCIDENTS
 from caseward.process import Process
 
 REAL = Path(os.environ["CASEWARD_LOGS"]) / "real"
 XES = {"case": "case:concept:name", "activity": "concept:name", "time": "time:timestamp"}
 SERVICE_NOW = {"case": "number", "activity": "incident_state", "time": "sys_updated_at"}
 LATEST_CASES = 3_000
+NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,13 @@ class Question:
     """Where the log stops being a fair picture of its process."""
     case: list[str]
     event: list[str]
+
+    @property
+    def late(self) -> dict[str, Any]:
+        return {"duration": {"over": f"{self.days}d", "until": self.until}}
+
+    def events(self) -> pd.DataFrame:
+        return read_log(self.process(self.late), REAL / self.file)
 
     def process(self, predict: dict[str, Any]) -> Process:
         spelling = {"time_format": "%d/%m/%Y %H:%M", "missing": ["?"]}
@@ -98,9 +108,8 @@ OTHERS["receipt"] = Question(
 class Production:
     """One question's days, and the truth. Times are days since 1970."""
 
-    def __init__(self, question: Question, predict: dict[str, Any]) -> None:
-        process, stop = question.process(predict), datetime.fromisoformat(question.stop).replace(tzinfo=UTC)
-        events = read_log(process, REAL / question.file)
+    def __init__(self, question: Question, process: Process, events: pd.DataFrame) -> None:
+        self.question, stop = question, datetime.fromisoformat(question.stop).replace(tzinfo=UTC)
         times = pd.Series(seconds(events["time"]) / DAY, events["case"].array)
         start = times.groupby(level=0).min()
         end = times[events["activity"].isin(question.until).to_numpy()].groupby(level=0).min()
@@ -117,6 +126,36 @@ class Production:
     def made(self) -> pd.DataFrame:
         made = self.days.predictions("file").join(self.cases, on="case_id")
         return made.assign(at=seconds(made["as_of"]) / DAY)
+
+    def skill(self, begun_from: float = -np.inf) -> float:
+        allowed = self.question.days
+        cases = self.cases.assign(due=self.cases["start"] + allowed)
+        late, ours, plain = cases["end"] > cases["due"], 0.0, 0.0
+        for now, made in self.made.groupby("at"):
+            is_open = cases["start"].between(begun_from, now) & (
+                now < cases[["end", "due"]].min(axis="columns")
+            )
+            asked = cases[is_open & (cases["due"] < self.last_event)]
+            rule = pd.Series(by_age(cases, now - asked["start"], now, allowed), asked.index)
+            said = made.set_index("case_id")["value"].reindex(asked.index).fillna(rule)
+            ours += np.square(said - late[asked.index]).sum()
+            plain += np.square(rule - late[asked.index]).sum()
+        return 1 - ours / plain
+
+    def warnings(self) -> dict[str, float]:
+        """Over the runs at which there was a model."""
+        runs = [time for time in self.runs if time.timestamp() / DAY >= self.made["at"].min()]
+        grave = {"severity": ["warning", "critical"]}
+        incidents = self.tx.find(INCIDENTS, kind=["drift", "accuracy"], **grave)
+        is_open = [
+            any(each.opened_at <= time < (each.closed_at or NEVER) for each in incidents) for time in runs
+        ]
+        years = (runs[-1] - runs[0]) / timedelta(365)
+        return {
+            "warnings": len(self.tx.find(ALERTS, **grave)),
+            "years": years,
+            "in incident": np.mean(is_open),
+        }
 
     def forecasts_held(self, truth: pd.Series) -> float:
         """Of those that a model made while some of their cases were undecided."""
@@ -138,19 +177,12 @@ def by_age(cases: pd.DataFrame, ages: pd.Series, now: float, allowed: float) -> 
 
 
 def deadline(question: Question) -> dict[str, float]:
-    run = Production(question, {"duration": {"over": f"{question.days}d", "until": question.until}})
-    cases = run.cases.assign(due=run.cases["start"] + question.days)
-    late, ours, plain = cases["end"] > cases["due"], 0.0, 0.0
-    for now, made in run.made.groupby("at"):
-        asked = cases.query(f"start <= {now} and {now} < end and {now} < due < {run.last_event}")
-        rule = pd.Series(by_age(cases, now - asked["start"], now, question.days), asked.index)
-        said = made.set_index("case_id")["value"].reindex(asked.index).fillna(rule)
-        ours += np.square(said - late[asked.index]).sum()
-        plain += np.square(rule - late[asked.index]).sum()
+    run = Production(question, question.process(question.late), question.events())
     verdicts = [each.verdict for each in run.tx.find(VERSIONS)]
     return {
-        "skill": 1 - ours / plain,
-        "forecasts held": run.forecasts_held(late),
+        "skill": run.skill(),
+        **run.warnings(),
+        "forecasts held": run.forecasts_held(run.cases["end"] > run.cases["start"] + question.days),
         "versions": len(verdicts),
         "rejected": verdicts.count("worse"),
     }
@@ -158,7 +190,9 @@ def deadline(question: Question) -> dict[str, float]:
 
 def remaining(question: Question) -> dict[str, float]:
     """On the cases that reach `until` in the raw log."""
-    run = Production(question, {"remaining_time": {"until": question.until}})
+    run = Production(
+        question, question.process({"remaining_time": {"until": question.until}}), question.events()
+    )
     made = run.made.query("not certain and end < inf")
     left, took = made["end"] - made["at"], run.cases["end"] - run.cases["start"]
     return {
@@ -187,3 +221,5 @@ if __name__ == "__main__":
             print(name, {key: round(float(value), 3) for key, value in rows[name].items()}, flush=True)
     table = pd.DataFrame(rows)
     print(table.assign(mean=table.mean(axis="columns")).T.round(3).to_string())
+    if "warnings" in table.index:
+        print(f"{table.loc['warnings'].sum() / table.loc['years'].sum():.1f} warnings a year")

@@ -16,6 +16,8 @@ PARTS = {
     "loading": ["loading.py"],
     "shaping": ["shaping.py"],
     "replay": ["replay_day.py"],
+    "live_events": ["live_events.py"],
+    "live_harm": ["live_harm.py"],
     "days": ["days.py"],
     "memory": ["training_memory.py"],
     "interfaces": ["interfaces.py"],

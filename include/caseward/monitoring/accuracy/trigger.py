@@ -66,7 +66,7 @@ def _in_words(record: Record, fall: Fall) -> str:
     if fall.against == "limit":
         return f"{SCORE_NAMES[record.task]}{where} is {fall.after:.3g}, past the limit of {fall.before:.3g}"
     if fall.against == "baseline":
-        return f"the skill{where} fell from {fall.before:.0%} to {fall.after:.0%}, against knowing only a case's age"
+        return f"the skill{where} fell from {fall.before:.0%} to {fall.after:.0%} of the baseline's loss"
     how = f"in {fall.width // WEEK} weeks, without a break," if fall.against == "falling" else "at deployment"
     return f"the {LOSS_NAMES[record.task]}{where} rose from {fall.before:.3g} {how} to {fall.after:.3g}"
 
