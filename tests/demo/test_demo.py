@@ -151,7 +151,7 @@ def test_every_page_opens_and_draws_within_its_security_policy(page):
     page.goto("/caseward/")
     page.complaints.clear()
     page.get_by_role("link", name="service_desk · late").click()
-    expect(page.locator(".chart").first.locator(".scatterlayer .trace")).to_have_count(4)
+    expect(page.locator(".chart").first.locator(".scatterlayer .trace")).to_have_count(5)
     page.get_by_role("link", name="Drift since").first.click()
     expect(page.locator(".chart .barlayer .point").first).to_be_attached()
     for tab, heading in {"Models": "is live", "Data quality": "held", "Cases at risk": "at risk"}.items():
@@ -185,7 +185,7 @@ def test_an_approval_is_answered_from_its_incident(demo, page):
 
 def test_on_a_phone_every_page_fits_and_an_incident_is_dealt_with(phone):
     phone.goto("/caseward/churn")
-    phone.get_by_role("link", name="Open incident").first.click()
+    phone.locator(".notice", has_text="competitor_campaign").get_by_role("link").click()
     incident = phone.url
     for address in ("", "service_desk", *(f"service_desk/{tab}" for tab in ("cases", "models", "quality"))):
         phone.goto(f"/caseward/{address}")
@@ -194,8 +194,8 @@ def test_on_a_phone_every_page_fits_and_an_incident_is_dealt_with(phone):
     assert phone.evaluate(TOO_WIDE) == []
 
     for name, told in {
-        "Confirm own_campaign": "own_campaign was confirmed by admin",
-        "Confirm competitor_campaign": "The verdict on own_campaign was withdrawn by admin",
+        "Confirm tracking_outage": "tracking_outage was confirmed by admin",
+        "Confirm competitor_campaign": "The verdict on tracking_outage was withdrawn by admin",
         "Reject tracking_outage": "tracking_outage was rejected by admin",
         "Withdraw the verdict on tracking_outage": "The verdict on tracking_outage was withdrawn by admin",
     }.items():

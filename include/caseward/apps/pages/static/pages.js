@@ -40,8 +40,13 @@ addEventListener("click", (event) => {
   const link = event.target.closest("a[data-airflow]");
   if (!link || parent === window || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  parent.history.pushState(null, "", link.href);
-  parent.dispatchEvent(new PopStateEvent("popstate"));
+  const follow = () => {
+    parent.history.pushState(null, "", link.href);
+    parent.dispatchEvent(new PopStateEvent("popstate"));
+  };
+  // Once the frame has loaded, Airflow goes to its address. That would undo an earlier click.
+  if (document.readyState === "complete") follow();
+  else frameElement.addEventListener("load", () => setTimeout(follow), { once: true });
 });
 
 // Airflow's navigation takes Caseward for one page, and would leave the frame where it is.
