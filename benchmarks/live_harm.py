@@ -1,8 +1,8 @@
 """Does a change that costs accuracy raise a warning?
 
 From a start date on, the new cases of a real log trade their durations: at random, or the slow ones with
-the fast ones. Their attributes and steps stay, and so does the share of late cases. Production's days run
-in memory. The cost is the share of the skill that is lost against the unchanged log, at the same runs.
+the fast ones. Only a case's end moves, and its steps after that are dropped. The share of late cases stays.
+The cost is the share of the skill that is lost against the unchanged log, at the same runs.
 """
 
 import sys
@@ -27,10 +27,10 @@ def traded(question: Question, events: pd.DataFrame, later: pd.Series, how: str)
     took = ages[events["activity"].isin(question.until) & later & (ages > 0)].groupby(events["case"]).min()
     took = took.sort_values()
     others = took.to_numpy()[::-1] if how == "reversed" else np.random.default_rng(0).permutation(took)
-    own, new = (events["case"].map(each).fillna(1) for each in (took, pd.Series(others, took.index)))
-    return moved_to(
-        events, began + pd.to_timedelta(np.where(ages <= own, ages * new / own, ages + new - own), "s")
-    )
+    own, new = (events["case"].map(each).fillna(0) for each in (took, pd.Series(others, took.index)))
+    times = began + pd.to_timedelta(np.where(ages < own, ages, ages + new - own), "s")
+    kept = (ages >= own) | (ages < new)
+    return moved_to(events[kept], times[kept])
 
 
 def watched(question: Question, events: pd.DataFrame, start: pd.Timestamp) -> tuple[float, int | None]:
@@ -47,7 +47,7 @@ def main() -> None:
     for name in sys.argv[1:] or LOGS:
         events = QUESTIONS[name].events().sort_values("time", kind="stable")
         watch = timedelta(weeks=2 * PLANS[name].weeks_after - 2, days=QUESTIONS[name].days)
-        for start in pd.to_datetime(PLANS[name].starts, utc=True):
+        for start in pd.to_datetime(PLANS[name].starts[1:] + PLANS[name].other_starts, utc=True):
             question, kept, later = around(name, events, start, watch)
             found = {"none": watched(question, kept, start)}
             found |= {
