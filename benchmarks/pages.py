@@ -66,6 +66,11 @@ SELECT id, value, 9, false, 'L' || n, to_jsonb(value > 0.7), jsonb_build_array(
     'no event for ' || n %% 40 || 'h', 'priority is low')
 FROM (SELECT id, n, random() AS value FROM made, generate_series(1, %(open)s) n) drawn;
 
+INSERT INTO case_details (process_id, case_id, attributes)
+SELECT %(process)s, 'L' || n, jsonb_build_object(
+    'team', (ARRAY['network', 'accounts', 'applications'])[1 + n %% 3], 'priority', 'low', 'category', n %% 9)
+FROM generate_series(1, %(open)s) n;
+
 INSERT INTO quarantine (process_id, batch_id, key, line, reason, content)
 SELECT %(process)s, 1, md5(n::text), n, 'the time is empty', json_build_object('ticket', n, 'state', 'New')
 FROM generate_series(1, %(bad)s) n;

@@ -11,6 +11,7 @@ from caseward.engine.day import retrain, run_day
 from caseward.engine.decision import request_by_hand
 from caseward.events.sources import ingest
 from caseward.models import registry
+from caseward.models.deployments import set_pin
 from caseward.process import load_process
 from caseward.scenarios.responses.store import find_responses
 from tests.builders import day, long_test
@@ -117,11 +118,13 @@ def test_notify_only_tells(site):
 
 def test_an_acknowledgement_on_the_page_keeps_the_waiting_alert_out_of_slack(site):
     shop = Shop(site, "acknowledged", starts=False)
+    with Store(site.url) as store:
+        set_pin(store, load_process(site.folder / "acknowledged.yaml"), "lee", True)
     shop.acknowledge()
     sql = "SELECT kind FROM alerts WHERE delivery = 'acknowledged'"
     assert site.client.wait_until(lambda: query(site.url, sql), "the outbox", 30) == [("drift",)]
-    site.client.wait_until(lambda: shop.messages, "the deployment's alert", 30)
-    assert not any("identified as" in message for message in shop.messages)
+    [message] = site.client.wait_until(lambda: shop.messages, "the pin's alert", 30)
+    assert "was pinned by lee" in message
 
 
 def test_only_an_approval_in_time_reactivates_a_version(site):

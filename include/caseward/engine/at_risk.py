@@ -1,7 +1,7 @@
 """The open cases a page at a time, and what was predicted of each."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -43,7 +43,7 @@ FOUND = """FROM (
     WHERE c.target_id = %(target)s AND c.completed_at IS NULL
 ) open_cases WHERE (%(having)s::jsonb = '{}' OR attributes @> %(having)s) AND (%(text)s = '' OR strpos(
     lower(concat_ws(E'\\n', case_id, last_activity, reasons ->> 0, reasons ->> 1, reasons ->> 2,
-        (SELECT string_agg(value, E'\\n') FROM jsonb_each_text(attributes))) COLLATE "default"),
+        jsonb_path_query_array(attributes, '$.*')::text) COLLATE "default"),
     lower(%(text)s)) > 0)"""
 OWN_SCORINGS = "SELECT * FROM scorings WHERE target_id = %(target)s AND fingerprint = %(fingerprint)s"
 
@@ -58,10 +58,13 @@ class Search:
     """The value that a case must have, by column."""
 
 
-def count_groups(tx: Transaction, process: Process, search: Search) -> dict[Group, int]:
-    counts = ", ".join(f'count(*) FILTER (WHERE {rule}) AS "{group}"' for group, rule in GROUPS.items())
+def count_groups(
+    tx: Transaction, process: Process, search: Search, groups: Collection[Group] = tuple(GROUPS)
+) -> dict[Group, int]:
+    """Telling the overdue from the settled looks at their events, so ask only for the groups you need."""
+    counts = ", ".join(f'count(*) FILTER (WHERE {GROUPS[group]}) AS "{group}"' for group in groups)
     [row] = tx.rows(f"SELECT {counts} {FOUND}", **_parameters(tx, process, search))
-    return {group: row[group] for group in GROUPS}
+    return {group: row[group] for group in groups}
 
 
 def find_cases(

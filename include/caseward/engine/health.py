@@ -82,7 +82,7 @@ def health(tx: Transaction, process: Process, now: datetime) -> Health:
         measured,
         measured_version,
         live_scores.estimated(tx, indicator.task),
-        count_groups(tx, process, Search()),
+        count_groups(tx, process, Search(), ("at_risk", "all")),
     )
 
 
