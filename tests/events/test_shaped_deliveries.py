@@ -121,6 +121,20 @@ def test_rows_that_are_sent_to_the_service_count_as_the_next_run_will_store_them
     assert seen.to_numpy().tolist() == [[event[1], event[3].get("team", "")] for event in stored(desk)]
 
 
+@pytest.mark.parametrize("step", [1, -1], ids=["page by page", "oldest first"])
+def test_a_newest_first_export_that_is_cut_inside_ties(desk, step):
+    pages = [
+        ["C,Closed,2024-01-06", "C,Working,2024-01-05"],
+        ["C,New,2024-01-05", "B,Closed,2024-01-04"],
+        ["B,New,2024-01-04", "A,Closed,2024-01-02"],
+        ["A,Working,2024-01-02", "A,New,2024-01-01"],
+    ]
+    with_shape(desk, {"newest_first": True})
+    for number, page in enumerate(pages[::step]):
+        take(desk, number, "\n".join(["case,activity,time", *page, ""]))
+    assert " ".join(event[1] for event in stored(desk)) == "New Working Closed New Closed New Working Closed"
+
+
 def test_a_time_that_a_later_snapshot_moves_is_corrected(desk):
     with_shape(desk, LIST, missing=["?"])
     take(desk, 1, "case,New,Working,Closed\n1,2024-01-01,2024-01-02,?\n")

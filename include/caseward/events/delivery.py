@@ -205,7 +205,7 @@ def _store(
     tx: Transaction, process: Process, batch: Batch, same_by: Sequence[str] | None, due: datetime
 ) -> None:
     columns, shape = process.columns, process.columns.shape
-    if shape.newest_first and batch.file != SERVICE:
+    if runs_backwards := shape.newest_first and batch.file != SERVICE:
         shaped.reverse_staged(tx)
     if shape.times:
         shaped.keep_latest_staged(tx)
@@ -219,6 +219,8 @@ def _store(
             batch.corrected += staging.correct_from_staged(tx, due)
         _match(tx, columns, batch, same_by)
         batch.corrected += staging.correct_from_staged(tx, due)
+        if runs_backwards:
+            shaped.put_older_pieces_first(tx)
     batch.status = "stored"
     batch.stored = staging.store_staged(tx, due, may_be_known)
     if shape.order:

@@ -22,6 +22,28 @@ def reverse_staged(tx: Transaction) -> None:
     tx.execute("UPDATE staged SET arrival = (SELECT min(arrival) + max(arrival) FROM staged) - arrival")
 
 
+def put_older_pieces_first(tx: Transaction) -> None:
+    """Where a newest-first export is cut inside a tie, the piece that comes next holds the earlier events.
+
+    Such a piece ends, for that case, where the stored events begin. If the tie is all that either has of
+    the case, it shows by being at the top of the file. Negative numbers come before all stored ones.
+    """
+    tx.execute(
+        """WITH piece AS (
+            SELECT case_id, min(time) AS first, max(time) AS last, array_agg(key) AS keys
+            FROM staged GROUP BY case_id
+        ), file AS (
+            SELECT min(arrival) + max(arrival) AS shift, nullif(
+                (SELECT time FROM staged ORDER BY arrival DESC LIMIT 1),
+                (SELECT time FROM staged ORDER BY arrival LIMIT 1)) AS top FROM staged)
+        UPDATE staged s SET arrival = arrival - shift FROM file, piece, LATERAL (
+            SELECT min(time) AS first, max(time) AS last, bool_or(key = ANY(keys)) AS overlap FROM events
+            WHERE process_id = %(process)s AND case_id = piece.case_id) stored
+        WHERE s.case_id = piece.case_id AND piece.last = stored.first AND NOT overlap
+          AND (piece.first < stored.last OR piece.last = top)"""
+    )
+
+
 def keep_latest_staged(tx: Transaction) -> None:
     tx.execute(
         "DELETE FROM staged s USING staged later WHERE s.key = later.key AND s.arrival < later.arrival"
