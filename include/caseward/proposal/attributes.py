@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.stats import fisher_exact
 
 from caseward.cases.history import History
-from caseward.proposal.sample import is_numeric, share_of_times
+from caseward.proposal.sample import is_numeric, rises_with, share_of_times
 from caseward.proposal.words import PEOPLE, SPANS, STATUS, mentions
 
 ENDINGS = (
@@ -21,11 +22,13 @@ PRESENT = (
     f"{STATUS} {SPANS} assignee assigned assignment owner group team queue sprint comment comments notes "
     "watchers votes reopened reopen reopens reassignment replies escalated escalation active progress "
     "remaining logged satisfaction rating fix cause reason solution solved updated modified "
-    "bearbeiter lösung responsable resolución résolution"
+    "agent interactions touches contacts survey anzahl durchlaufzeit bearbeiter lösung responsable resolución résolution"
 )
-NAMED = f"{PEOPLE} id code key nr no who worker team article author updater requester customer vendor"
+NAMED = (
+    f"{PEOPLE} id code key nr no who worker team article author updater requester customer vendor "
+    "supplier sku mitarbeiter benutzer artikel utilisateur usuario"
+)
 QUANTITIES = "count amount sum total size age price cost value quantity qty of"
-FEWEST_CASES = 30
 
 
 def sort_attributes(
@@ -49,6 +52,8 @@ def sort_attributes(
             reason = reason or "hindsight: a list of cases shows its present value, not the one at the time"
         elif not is_fixed:
             reason = reason or _foresight(history, column)
+        elif column in snapshot:
+            reason = reason or _time_taken(history, column) or _present_state(history, at_start)
         if reason := reason or _leakage(history, heading, at_start, is_fixed):
             left_out[heading] = reason
         else:
@@ -92,23 +97,46 @@ def _leakage(history: History, heading: str, at_start: np.ndarray, is_fixed: boo
     """An export often stamps a case's last values on all its rows. The first row gives that away."""
     if is_fixed and mentions(heading, f"{ENDINGS} {STANDINGS}"):
         return "hindsight: its name speaks of how a case went, yet it is set from the first event on"
-    is_open, is_set = np.isnan(history.completed_at), at_start >= 0
-    enough_of_both = min(is_open.sum(), (~is_open).sum()) >= FEWEST_CASES
-    if is_fixed and enough_of_both and is_set[~is_open].mean() - is_set[is_open].mean() > 0.7:
+    if is_fixed and _marks_finished_cases(history, at_start >= 0):
         return "hindsight: finished cases have it at their first event, and open ones do not"
     return None
 
 
+def _present_state(history: History, at_start: np.ndarray) -> str | None:
+    """In any language, the states of finished cases are few, and open cases are in none of them."""
+    shares = pd.Series(at_start[~np.isnan(history.completed_at)]).value_counts(normalize=True)
+    if _marks_finished_cases(history, np.isin(at_start, shares.index[shares >= 0.1])):
+        return "hindsight: its value tells finished cases from open ones"
+    return None
+
+
+def _marks_finished_cases(history: History, marked: np.ndarray) -> bool:
+    is_open = np.isnan(history.completed_at)
+    counts = np.bincount(2 * is_open + marked, minlength=4).reshape(2, 2)
+    return bool(fisher_exact(counts).pvalue < 1e-4 and marked[~is_open].mean() - marked[is_open].mean() > 0.7)
+
+
 def _foresight(history: History, column: str) -> str | None:
     """Whatever it is called, the time spent in a state is known only when the next event comes."""
-    codes, values = history.codes(column)
-    numbers = np.append(np.asarray(pd.to_numeric(values, errors="coerce"), float), np.nan)[codes]
     waits = np.diff(history.times, append=np.nan)
     waits[history.last_row] = np.nan
-    ranks = pd.DataFrame({"number": numbers, "wait": waits}).dropna().rank()
-    if ranks.nunique().min() >= FEWEST_CASES and ranks["number"].corr(ranks["wait"]) > 0.95:
+    if rises_with(_numbers(history, column), pd.Series(waits)):
         return "hindsight: it gives the time until the next event"
     return None
+
+
+def _time_taken(history: History, column: str) -> str | None:
+    """A list of cases often says how long each took to reach a step."""
+    ages = pd.Series(history.times - history.started_at[history.case_of_row])
+    steps = _numbers(history, column).dropna().groupby(pd.Series(history.codes("activity")[0]))
+    if any(rises_with(numbers, ages[numbers.index]) for _, numbers in steps):
+        return "hindsight: it gives the time that a case took"
+    return None
+
+
+def _numbers(history: History, column: str) -> pd.Series:
+    codes, values = history.codes(column)
+    return pd.Series(np.append(np.asarray(pd.to_numeric(values, errors="coerce"), float), np.nan)[codes])
 
 
 def _count_pairs(left: np.ndarray, right: np.ndarray) -> int:

@@ -11,10 +11,16 @@ from caseward.proposal.roles import find_roles
 from caseward.proposal.sample import Sample, is_numeric
 from caseward.proposal.words import STATUS, mentions, words_of
 
-FIELD = r"field|fname|attribut|propert|prop_key|column|definition|metric|feld|champ|campo"
-OLD = "old oldvalue oldstring oldval from fromstring previous prev prior before removed alt alter ancienne"
-NEW = "new newvalue newstring newval to tostring after added neu neuer nouvelle nuevo"
-VALUE = "value wert valeur valor"
+FIELD = r"field|fname|attribut|propert|prop_key|column|definition|metric|feld|veld|champ|campo"
+OLD = (
+    "old oldvalue oldstring oldval from fromstring previous prev prior before removed "
+    "alt alter vorher oud oude ancien ancienne avant anterior antiguo antigo vecchio precedente"
+)
+NEW = (
+    "new newvalue newstring newval to tostring after added "
+    "neu neuer nachher nieuw nieuwe nouveau nouvel nouvelle après nuevo novo nuovo"
+)
+VALUE = "value wert waarde valeur valor valore"
 CREATION = "created create creation opened"
 MOST_FIELDS, MOST_STATUSES, MOST_ATTRIBUTES = 200, 50, 20
 
@@ -52,6 +58,18 @@ def find_unnamed_audit(sample: Sample) -> dict[str, str]:
     """Where no field is a status, as in SAP's change documents, the changed field is the activity."""
     fields, olds, news = _change_columns(sample.rows.drop(columns=sample.time_columns))
     return {"activity": fields[0]} if fields and olds and news and not _has_activities(sample.rows) else {}
+
+
+def find_transitions(sample: Sample, roles: Mapping[str, str]) -> str | None:
+    """A column that holds the next row's activity. It is the new state, and that activity the old one."""
+    if _has_activities(sample.rows):
+        return None
+    rows = sample.rows.loc[sample.times(roles["time"]).sort_values(kind="stable").index]
+    rows = rows.dropna(subset=roles["activity"])
+    following = rows[roles["activity"]].groupby(rows[roles["case"]]).shift(-1).dropna()
+    matches = rows.loc[following.index].drop(columns=list(roles.values())).eq(following, axis=0).mean()
+    is_changing = (rows[roles["activity"]][following.index] != following).mean() > 0.5
+    return next(iter(matches.index[matches > 0.8]), None) if is_changing else None
 
 
 def _change_columns(rows: pd.DataFrame) -> tuple[list[str], list[str], list[str]]:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from caseward.errors import UserError
 from caseward.log.shaping.nested import item_columns, items_of
-from caseward.proposal.audits import find_audit, find_unnamed_audit
-from caseward.proposal.case_lists import find_case_list
+from caseward.proposal.audits import find_audit, find_transitions, find_unnamed_audit
+from caseward.proposal.case_lists import event_times, find_case_list
 from caseward.proposal.roles import find_roles, find_time_of_day, looks_like_cases
 from caseward.proposal.sample import Sample
-from caseward.proposal.tasks import find_plumbing, find_start
+from caseward.proposal.tasks import find_plumbing, find_start, without_plumbing
 from caseward.proposal.ties import find_tie_order
 from caseward.proposal.words import mentions
 
@@ -27,15 +27,17 @@ def exploded(sample: Sample) -> tuple[Sample, list[str]]:
             continue
         columns, parents = item_columns([items_of(cell) or [] for cell in cells.fillna("[]")], name)
         names_fields = any(mentions(key.rpartition(".")[2], "field") for key in columns)
-        # A list of labels or order lines is only an attribute.
+        items = pd.DataFrame({key: cells.to_pandas().str.strip() for key, cells in columns.items()})
+        items = items.replace("", None)
+        # A list of labels or order lines is only an attribute. One time alone makes no list of cases.
         if (
             mentions(name, HISTORIES)
             or (names_fields and not mentions(name, "custom"))
             or not sample.time_columns
+            or (len(event_times(sample)) < 2 and Sample(items, sample.time_format).time_columns)
         ):
-            items = pd.DataFrame({key: cells.to_pandas().str.strip() for key, cells in columns.items()})
             outer = sample.rows.drop(columns=name).take(parents).reset_index(drop=True)
-            rows = outer.drop(columns=list(items), errors="ignore").join(items.replace("", None))
+            rows = outer.drop(columns=list(items), errors="ignore").join(items)
             sample, inner = exploded(Sample(rows, sample.time_format))
             return sample, [name, *inner]
     return sample, []
@@ -50,12 +52,15 @@ def find_layout(
     elif found := find_case_list(path, sample, given):
         return found
     else:
+        whole, sample = sample, without_plumbing(sample)
         roles = find_roles(path, sample, find_unnamed_audit(sample) | dict(given))
         # An activity that the user has chosen, such as the team, need not show where cases start.
         readings = (roles, find_roles(path, sample, {"case": roles["case"]}) if given else roles)
         if "case" not in given and not any(looks_like_cases(sample, each) for each in readings):
             raise _no_cases(path, sample, roles["case"])
-        shape = {"skip": find_plumbing(sample.rows, roles["activity"])}
+        shape = {"skip": find_plumbing(whole.rows, roles["activity"])}
+        if "activity" not in given and (new := find_transitions(sample, roles)):
+            shape["audit"], roles["activity"] = {"old": roles["activity"]}, new
     roles["time"], late = find_start(sample, roles["case"], roles["time"], "time" in given)
     if (clock := find_time_of_day(sample.rows, roles["time"])) and clock not in roles.values():
         roles["time_of_day"] = clock

@@ -103,7 +103,10 @@ def _propose_reading(path: Path, given: Mapping[str, Any]) -> tuple[dict[str, An
     if (clock := roles.get("time_of_day")) and rows[clock].str.fullmatch(r"\d{1,4}").any():
         reading["time_of_day_digits"] = 6
     reading |= {"timezone": "UTC"} | others
-    if marks := missing_marks(rows, roles):
+    unreached = [
+        mark for name in shape.get("times", ()) for mark in rows[name][~sample.filled(name)].dropna()
+    ]
+    if marks := list(dict.fromkeys([*missing_marks(rows, roles), *unreached])):
         reading["missing"] = marks
     if has_decimal_commas(rows):
         reading["decimal"] = ","

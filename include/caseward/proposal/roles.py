@@ -181,7 +181,9 @@ def _case_fit(column: pd.Series) -> float:
         return -3
     rows = pd.Series(np.arange(len(column)), column.index).groupby(column)
     spread = (rows.transform("max") - rows.transform("min")).mean() / len(column)
-    return float(2 * np.log(distinct) / np.log(len(column)) + 2 * (1 - spread))
+    # A value that occurs once, as most durations do, is close to itself and shows nothing.
+    repeats = (rows.transform("size") > 1).mean()
+    return float(2 * np.log(distinct) / np.log(len(column)) + 2 * (repeats - spread))
 
 
 def _activity_fit(column: pd.Series, cases: pd.Series) -> float:

@@ -18,6 +18,9 @@ from caseward.proposal.words import mentions
 SAMPLE_ROWS = 50_000
 MISSING_MARKS = ("?", "-", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N", "NaN", "nan", "None")
 TIME_WORDS = "time timestamp date datetime ts at updated changed modified complete completed end"
+# What systems write for a time that has not come yet.
+NO_YEAR = "(?:0000|0001|1753|1900|9999)"
+NO_TIME = rf"(?:{NO_YEAR}\D?\d\d\D?\d\d|\d\d?\D\d\d?\D{NO_YEAR})(?:\D.*)?"
 COMPACT_DATE = r"(?:19|20)\d\d(?:0\d|1[0-2])[0-3]\d(?:\d{6})?|0{8}"
 
 
@@ -45,12 +48,13 @@ class Sample:
         return [name for name in self.rows if self._holds_times(name)]
 
     def filled(self, name: str) -> pd.Series:
-        """Per row, whether it has a value."""
-        return self.rows[name].notna() & ~self.rows[name].isin([*MISSING_MARKS, "00000000"])
+        """Per row, whether it has a value, and no placeholder for a time."""
+        cells = self.rows[name]
+        return cells.notna() & ~cells.isin(MISSING_MARKS) & ~cells.str.fullmatch(NO_TIME)
 
     def times(self, name: str, clock: str | None = None) -> pd.Series:
         """In seconds, with NaN for a missing one."""
-        texts = pa.array(self.rows[name].tolist(), pa.string(), from_pandas=True)
+        texts = pa.array(self.rows[name].where(self.filled(name)).tolist(), pa.string(), from_pandas=True)
         readings = (read_times(texts, lambda first=first: first, self.time_format) for first in (True, False))  # type: ignore[misc]
         times = min(readings, key=lambda reading: np.isnat(reading.values).sum())
         if clock:
@@ -75,6 +79,13 @@ def is_numeric(values: pd.Series) -> bool:
         values[~values.isin(MISSING_MARKS)].dropna().str.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?").mean()
         >= 0.95
     )
+
+
+def rises_with(numbers: pd.Series, spans: pd.Series) -> bool:
+    """Whether the numbers are these spans of time, in any unit, and perhaps rounded."""
+    ranks = pd.DataFrame({"number": pd.to_numeric(numbers, errors="coerce"), "span": spans}).dropna().rank()
+    is_varied = ranks["span"].nunique() >= 30 and ranks["number"].nunique() > 2
+    return bool(is_varied and ranks["number"].corr(ranks["span"]) > 0.95)
 
 
 def share_of_times(values: pd.Series, time_format: str | None = None) -> float:

@@ -2,8 +2,8 @@
 
 import re
 
-STATUS = "status state stage stagename phase statut estado stato zustand"
-SPANS = "spent duration elapsed dauer durée duración"
+STATUS = "status state stage stagename phase statut état estado situação stato zustand"
+SPANS = "spent duration elapsed dauer durée duración duração durata"
 PEOPLE = "resource user by agent owner assignee assigned group role org employee caller"
 
 
