@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from caseward.errors import UserError
 from caseward.proposal.proposal import propose
 from tests.proposal.test_proposal import proposal_for
 
@@ -45,10 +46,42 @@ def test_a_placeholder_is_a_step_that_is_still_to_come(tmp_path, mark):
     assert (proposal.settings["columns"]["missing"], proposal.events) == ([mark], 80 + 80 + 50)
 
 
+@pytest.mark.parametrize(("date", "clock"), [("%Y-%m-%d", "%H:%M"), ("%Y%m%d", "%H%M%S")])
+def test_a_list_with_the_time_of_day_beside_each_date(tmp_path, date, clock):
+    parts = {"": date, " time": clock}
+    cells = {step + part: LIST[step].dt.strftime(parts[part]) for step in STEPS for part in parts}
+    example = proposal_for(tmp_path, LIST[["zaak"]].assign(**cells)).example
+    assert example["time"].dt.tz_localize(None).tolist() == TIMES.loc[example["case"].iloc[0]].tolist()
+    assert list(example) == ["case", "activity", "time"]
+
+
 def test_several_snapshots_in_one_file(tmp_path):
     earlier = LIST[:60].assign(Closed=LIST["Closed"][:55], snapshot_date="2024-01-16")
     proposal = proposal_for(tmp_path, pd.concat([earlier, LIST.assign(snapshot_date="2024-01-22")]))
     assert (proposal.settings["columns"]["shape"]["times"], proposal.events) == (STEPS, len(LOG))
+
+
+def test_a_list_whose_rows_repeat_for_each_label(tmp_path):
+    proposal = proposal_for(tmp_path, pd.concat([LIST.assign(label="x"), LIST[::3].assign(label="y")]))
+    assert (proposal.settings["columns"]["shape"]["times"], proposal.events) == (STEPS, len(LOG))
+
+
+@pytest.mark.parametrize(("rows", "category"), [(80, "issue_category"), (20, "soort")])
+def test_a_category_is_never_the_case(tmp_path, rows, category):
+    states = {
+        "number": LIST["zaak"],
+        "opened": OPENED,
+        "state": np.resize(STEPS, 80),
+        category: LIST["soort"],
+    }
+    with pytest.raises(UserError, match="no column looks like the case"):
+        proposal_for(tmp_path, pd.DataFrame(states)[:rows])
+
+
+def test_the_next_activity_is_no_feature(tmp_path):
+    log = LOG.drop(LOG.index[1::6])
+    proposal = proposal_for(tmp_path, log.assign(volgende=log.groupby("zaak")["stap"].shift(-1)))
+    assert proposal.left_out == {"volgende": "hindsight: it names the next activity"}
 
 
 def test_transitions_from_one_state_to_the_next(tmp_path):

@@ -69,6 +69,8 @@ class Columns(Settings):
             raise ValueError(f"{', '.join(self.roles)} must each name a different column")
         if self.id and self.shape.has_own_keys:
             raise ValueError("with shape.times or shape.audit, events are known without an 'id'; remove it")
+        if self.shape.clocks and not self.time_of_day:
+            raise ValueError("shape.clocks fills a column; give it a name with 'time_of_day'")
         needed = [*named, (self.shape.order or "").strip().casefold()]
         if dropped := [name for name in self.shape.drop if name.strip().casefold() in needed]:
             raise ValueError(f"'{dropped[0]}' is needed to read the log; remove it from shape.drop")
@@ -89,7 +91,7 @@ class Columns(Settings):
             return [shape.explode[0]]
         changes = [audit.field or self.activity, audit.new, audit.old] if audit else []
         activity = changes or shape.times or shape.activity_from or [self.activity]
-        time = [] if shape.times else [self.time, self.time_of_day]
+        time = list(shape.clocks.values()) if shape.times else [self.time, self.time_of_day]
         filtered = [] if shape.cases else [*shape.keep, *shape.skip]
         return list(filter(None, [self.case, *activity, *time, self.id, shape.order, *filtered]))
 

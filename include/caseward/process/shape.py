@@ -48,6 +48,8 @@ class Shape(Settings):
     """By column, the values of the rows to leave out. `""` is an empty cell."""
     times: tuple[str, ...] = ()
     """With one row per case, the time columns. Each is an event, named after its column."""
+    clocks: dict[str, str] = {}  # noqa: RUF012
+    """For those of `times` that hold only a date, the column that becomes `columns.time_of_day`."""
     audit: Audit | None = None
     """With one row per changed field. `columns.activity` then names the field that holds the status."""
     activity_from: tuple[str, ...] = ()
@@ -74,6 +76,8 @@ class Shape(Settings):
     def _one_source_of_activities(self) -> Self:
         if sum(map(bool, (self.times, self.audit, self.activity_from))) > 1:
             raise ValueError("'times', 'audit' and 'activity_from' each make the activity; keep one")
+        if unknown := [name for name in self.clocks if name not in self.times]:
+            raise ValueError(f"'{unknown[0]}' has a clock, but is not among 'times'; spell it as there")
         if self.times and self.newest_first:
             raise ValueError("with 'times', a case's events are in one row; remove 'newest_first'")
         return self

@@ -22,7 +22,8 @@ PRESENT = (
     f"{STATUS} {SPANS} assignee assigned assignment owner group team queue sprint comment comments notes "
     "watchers votes reopened reopen reopens reassignment replies escalated escalation active progress "
     "remaining logged satisfaction rating fix cause reason solution solved updated modified "
-    "agent interactions touches contacts survey anzahl durchlaufzeit bearbeiter lösung responsable resolución résolution"
+    "agent interactions touches contacts survey anzahl "
+    "durchlaufzeit bearbeiter lösung responsable resolución résolution"
 )
 NAMED = (
     f"{PEOPLE} id code key nr no who worker team article author updater requester customer vendor "
@@ -122,6 +123,11 @@ def _foresight(history: History, column: str) -> str | None:
     waits[history.last_row] = np.nan
     if rises_with(_numbers(history, column), pd.Series(waits)):
         return "hindsight: it gives the time until the next event"
+    (codes, values), (activities, names) = history.codes(column), history.codes("activity")
+    named = np.append(names.get_indexer(values), -1)[codes]
+    changes = np.flatnonzero((history.position[1:] > 0) & (activities[1:] != activities[:-1]))
+    if len(changes) and (named[changes] == activities[changes + 1]).mean() > 0.95:
+        return "hindsight: it names the next activity"
     return None
 
 

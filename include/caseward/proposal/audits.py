@@ -69,7 +69,9 @@ def find_transitions(sample: Sample, roles: Mapping[str, str]) -> str | None:
     following = rows[roles["activity"]].groupby(rows[roles["case"]]).shift(-1).dropna()
     matches = rows.loc[following.index].drop(columns=list(roles.values())).eq(following, axis=0).mean()
     is_changing = (rows[roles["activity"]][following.index] != following).mean() > 0.5
-    return next(iter(matches.index[matches > 0.8]), None) if is_changing else None
+    # A log that looks ahead to the next activity has none in a case's last row.
+    news = [name for name in matches.index[matches > 0.8] if rows[name].notna().mean() > 0.98]
+    return news[0] if news and is_changing else None
 
 
 def _change_columns(rows: pd.DataFrame) -> tuple[list[str], list[str], list[str]]:

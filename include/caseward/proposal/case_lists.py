@@ -8,14 +8,10 @@ from typing import Any
 import pandas as pd
 
 from caseward.errors import UserError
-from caseward.proposal.roles import find_roles, has_usual_start, is_usual, name_fit
+from caseward.proposal.roles import find_roles, find_time_of_day, has_usual_start, is_usual, name_fit
 from caseward.proposal.sample import Sample
-from caseward.proposal.words import mentions
+from caseward.proposal.words import PLANS, mentions
 
-PLANS = (
-    "due deadline planned plan target expected estimated scheduled promised sla "
-    "fällig fälligkeitsdatum frist limite límite prazo scadenza"
-)
 SNAPSHOTS = "snapshot exported extracted stichtag"
 # These times are plans, or move with every edit.
 NO_EVENTS = (
@@ -35,19 +31,22 @@ def find_case_list(
     """The columns by role, and the `shape` block. None for any other kind of export."""
     sample = _latest_snapshot(sample)
     rows = sample.rows
+    # A join with labels or the like repeats a case's row, with the same times.
     ids = [
         name
         for name in rows
         if name not in sample.time_columns
-        and rows[name].nunique() >= 0.98 * len(rows)
+        and rows[name].nunique() >= 0.98 * len(rows[[name, *sample.time_columns]].drop_duplicates())
+        and rows[name].nunique() > len(rows) / 3
         and name.casefold() == given.get("case", name).strip().casefold()
     ]
     times = event_times(sample)
     if not ids or len(times) < 2 or {"activity", "time"} & set(given) or _is_a_log(path, sample, given):
         return None
     case = max(ids, key=lambda name: name_fit("case", name) - rows[name].str.contains(" ").mean() * 3)
-    seconds = {name: sample.times(name) for name in times}
-    first, *later = sorted(times, key=lambda name: _place(seconds, name))
+    clocks = {name: clock for name in times if (clock := _clock_beside(sample, name))}
+    seconds = {name: sample.times(name, clocks.get(name)) for name in times if name not in clocks.values()}
+    first, *later = sorted(seconds, key=lambda name: _place(seconds, name))
     unreached = [name for name in later if _only_young_cases_lack(seconds[name], seconds[first])]
     # Young cases have a due date or a last update too, though they lack the steps that come before it.
     plans = [
@@ -62,9 +61,23 @@ def find_case_list(
     if len(steps) < 2:
         return None
     # A due date is known beforehand, and may be the deadline.
-    dropped = [name for name in sample.time_columns if name not in steps and not mentions(name, PLANS)]
+    dropped = [
+        name
+        for name in sample.time_columns
+        if name not in [*steps, *clocks.values()] and not mentions(name, PLANS)
+    ]
     roles = {"case": case, "activity": _free(rows, "activity"), "time": _free(rows, "time")}
-    return roles, {"times": steps} | ({"drop": dropped} if dropped else {})
+    dropped += [clock for name in dropped if (clock := _clock_beside(sample, name))]
+    clocks = {name: clocks[name] for name in steps if name in clocks}
+    if clocks:
+        roles["time_of_day"] = _free(rows, "time of day")
+    shape = {"times": steps, "clocks": clocks, "drop": list(dict.fromkeys(dropped))}
+    return roles, {key: value for key, value in shape.items() if value}
+
+
+def _clock_beside(sample: Sample, date: str) -> str | None:
+    place = list(sample.rows).index(date)
+    return find_time_of_day(sample.rows[sample.filled(date)].iloc[:, place : place + 2], date)
 
 
 def _latest_snapshot(sample: Sample) -> Sample:

@@ -14,6 +14,7 @@ STEPS = {
     "cases": "Each case's attributes come from this table.",
     "skip": "Rows with these values are no events.",
     "times": "One row per case: each of these times is an event.",
+    "clocks": "The column with each date's time of day.",
     "audit": "Changes of the status are the activities. Changes of `attributes` hold from then on.",
     "names": "What these activities are called.",
     "drop": "Not stored, since they are filled in or changed after the event.",

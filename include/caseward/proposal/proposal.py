@@ -100,7 +100,8 @@ def _propose_reading(path: Path, given: Mapping[str, Any]) -> tuple[dict[str, An
 
     rows = sample.rows
     reading: dict[str, Any] = {role: roles[role] for role in STANDARD} | roles
-    if (clock := roles.get("time_of_day")) and rows[clock].str.fullmatch(r"\d{1,4}").any():
+    clocks = rows.filter(items=[roles.get("time_of_day"), *shape.get("clocks", {}).values()])
+    if any(clocks[name].str.fullmatch(r"\d{1,4}").any() for name in clocks):
         reading["time_of_day_digits"] = 6
     reading |= {"timezone": "UTC"} | others
     unreached = [

@@ -92,11 +92,20 @@ def find_time_of_day(sample: pd.DataFrame, time: str) -> str | None:
         name
         for name in sample
         if name != time
-        and re.search(CLOCK_NAMES, name.casefold())
+        and (
+            re.search(CLOCK_NAMES, name.casefold())
+            or (place(name) == place(time) + 1 and _is_hhmmss(sample[name]))
+        )
         and not mentions(name, NO_CLOCKS)
         and without_lost_zeros(sample[name]).str.fullmatch(CLOCK).mean() >= 0.95
     ]
     return min(clocks, key=lambda name: abs(place(name) - place(time) - 0.5), default=None)
+
+
+def _is_hhmmss(column: pd.Series) -> bool:
+    """Many six-digit ids or amounts would not all be clock times."""
+    hours = column.str[:2].nunique()
+    return bool(hours > 3 and column.nunique() >= FEWEST_TO_JUDGE and column.str.fullmatch(r"\d{6}").all())
 
 
 def without_lost_zeros(clocks: pd.Series) -> pd.Series:
@@ -108,21 +117,29 @@ def without_lost_zeros(clocks: pd.Series) -> pd.Series:
 def looks_like_cases(sample: Sample, roles: Mapping[str, str]) -> bool:
     """Whether the guess of the case can be trusted, by its name or by how its rows run."""
     name, column = roles["case"], sample.rows[roles["case"]]
-    if len(column) < FEWEST_TO_JUDGE or name == STANDARD["case"]:
+    if name == STANDARD["case"]:
         return True
-    is_named = is_usual("case", name) or (mentions(name, CASES) and not mentions(name, AGAINST["case"]))
+    if len(column) < FEWEST_TO_JUDGE:  # Unless it is a short list of cases, and this one a mere category.
+        ids = [other for other in sample.rows if sample.rows[other].is_unique and name_fit("case", other) > 0]
+        return not ids or name_fit("case", name) > 0 or _come_and_go(sample, roles)
+    is_named = mentions(name, CASES) and not mentions(name, AGAINST["case"])
+    # An `issue_category` has few values, which run through the whole file.
+    is_named = is_usual("case", name) or (
+        is_named and (column.nunique() >= FEWEST_TO_JUDGE or _come_and_go(sample, roles))
+    )
     return column.nunique() < 0.98 * len(column) and (is_named or has_usual_start(sample, roles))
 
 
 def has_usual_start(sample: Sample, roles: Mapping[str, str]) -> bool:
     """Whether cases come and go, and one activity opens far more of them than chance would have it."""
-    rows, times = sample.rows, sample.times(roles["time"])
-    cases, activities = rows[roles["case"]], rows[roles["activity"]]
-    if not _varies(times, cases):
-        times = rows.index.to_series()
-    first, last = (times.groupby(cases).transform(end) for end in ("min", "max"))
-    if (last - first).groupby(cases).first().median() > (times.max() - times.min()) / 2:
+    if not _come_and_go(sample, roles):
         return False
+    cases, activities, times = (
+        sample.rows[roles["case"]],
+        sample.rows[roles["activity"]],
+        _moments(sample, roles),
+    )
+    first, last = (times.groupby(cases).transform(end) for end in ("min", "max"))
     # Of a case's rows that tie for the first, any may be its start.
     at_start = (times == first) & (last > first) & activities.notna()
     if not at_start.any():
@@ -133,6 +150,18 @@ def has_usual_start(sample: Sample, roles: Mapping[str, str]) -> bool:
     return bool(
         starts.iloc[0] >= 1.5 * chance * trials and binom.sf(starts.iloc[0] - 1, trials, chance) < 1e-4
     )
+
+
+def _come_and_go(sample: Sample, roles: Mapping[str, str]) -> bool:
+    times = _moments(sample, roles)
+    own = times.groupby(sample.rows[roles["case"]])
+    return bool((own.max() - own.min()).median() <= (times.max() - times.min()) / 2)
+
+
+def _moments(sample: Sample, roles: Mapping[str, str]) -> pd.Series:
+    """The rows' times or, where no case has two, their places."""
+    times = sample.times(roles["time"])
+    return times if _varies(times, sample.rows[roles["case"]]) else sample.rows.index.to_series()
 
 
 def is_usual(role: str, name: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from caseward.proposal.sample import Sample, is_numeric, rises_with
-from caseward.proposal.words import SPANS, mentions, words_of
+from caseward.proposal.words import PLANS, SPANS, mentions, words_of
 
 START = "start started starttime startdate begin began beginn inicio début from since entered"
 END = "end ended endtime enddate ende fin finish finished complete completed stop stopped closed to until"
@@ -27,6 +27,7 @@ def find_start(sample: Sample, case: str, time: str, is_given: bool) -> tuple[st
     starts = starts or [name for name in others if ends and mentions(name, "created create")]
     if not starts and not ends:  # In any language, an end is what the running tasks lack.
         ends = [name for name in of_tasks if _only_last_rows_lack(sample, case, name, others)]
+        ends = [name for name in ends if not mentions(name, PLANS)]
         starts = [name for name in others if ends and name not in ends]
     # A log in process mining's own terms holds finished tasks, and dates each by its completion.
     is_finished = re.match("(?i)time:timestamp|complete", time) and sample.filled(time).all()

@@ -4,6 +4,10 @@ import re
 
 STATUS = "status state stage stagename phase statut état estado situação stato zustand"
 SPANS = "spent duration elapsed dauer durée duración duração durata"
+PLANS = (
+    "due deadline planned plan target expected estimated scheduled promised sla "
+    "fällig fälligkeitsdatum frist limite límite prazo scadenza"
+)
 PEOPLE = "resource user by agent owner assignee assigned group role org employee caller"
 
 

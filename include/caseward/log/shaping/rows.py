@@ -97,11 +97,16 @@ class Shaper:
         times = {name: self._column(table, name) for name in self._shape.times}
         filled = np.array([_is_filled(column) for column in times.values()])
         filled[0] |= ~filled.any(axis=0)  # A case without any time is a bad row, and not a silent loss.
-        rest = _without(table, map(self._columns.in_frame, times))
-        return pa.concat_tables(
-            _with(_with(rest, "activity", pa.repeat(name, len(rest))), "time", column).filter(present)
-            for (name, column), present in zip(times.items(), filled, strict=True)
-        )
+        clocks, in_frame = self._shape.clocks, self._columns.in_frame
+        rest, parts = _without(table, map(in_frame, [*times, *clocks.values()])), []
+        for (name, column), present in zip(times.items(), filled, strict=True):
+            part = _with(_with(rest, "activity", pa.repeat(name, len(rest))), "time", column)
+            if name in clocks:
+                part = _with(
+                    part, in_frame(self._columns.time_of_day or ""), self._column(table, clocks[name])
+                )
+            parts.append(part.filter(present))
+        return pa.concat_tables(parts, promote_options="default")
 
     def _row_per_field(self, table: pa.Table) -> pa.Table:
         """Where each field is a column, a filled cell is a change."""
