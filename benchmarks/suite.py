@@ -9,11 +9,15 @@ from tempfile import TemporaryDirectory
 HERE = Path(__file__).parent
 SCRATCH = "a scratch folder"
 PARTS = {
+    "live": ["live_accuracy.py"],
+    "remaining": ["live_accuracy.py", "--remaining", "incidents", "helpdesk"],
     "startup": ["startup.py"],
     "history": ["history.py"],
     "loading": ["loading.py"],
     "shaping": ["shaping.py"],
     "replay": ["replay_day.py"],
+    "live_events": ["live_events.py"],
+    "live_harm": ["live_harm.py"],
     "days": ["days.py"],
     "memory": ["training_memory.py"],
     "interfaces": ["interfaces.py"],

@@ -1,34 +1,39 @@
 """A process's state at a glance."""
 
 from datetime import datetime, timedelta
-from statistics import NormalDist
 from typing import Any
-
-import numpy as np
 
 from caseward.alerts import outbox
 from caseward.cases.history import seconds
-from caseward.cases.store import CASES, count_open
+from caseward.cases.store import CASES, count_open, ended_at
 from caseward.days import DAY
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
+from caseward.engine.outcomes import decision_of, outcome_of, retraining_of
+from caseward.engine.schedule import overdue_at, timezone_of
 from caseward.events.store import batches, quarantine
 from caseward.models import registry
 from caseward.models.retrainings import open_retraining
 from caseward.models.scoring import PREDICTIONS, latest_scoring
+from caseward.monitoring.accuracy.review import review
 from caseward.monitoring.store import CHECKS, list_incidents
 from caseward.monitoring.verdict import Verdict
-from caseward.monitoring.volume import overdue_at
 from caseward.process import Process
 from caseward.targets import indicator_for
-from caseward.targets.aggregate import PeriodFigure, aggregate
+from caseward.targets.aggregate import PeriodFigure, aggregate, mean_and_spread
+from caseward.timeline import facts
+from caseward.timeline.facts import NEWS, Fact
+from caseward.timeline.wording import words
 
 LONGEST_RETRAINING = timedelta(days=1)
+LATEST_FACTS = 5
 PERIOD_DAYS = {"week": 7, "month": 31, "quarter": 92}
 
 
 def status(tx: Transaction, process: Process) -> dict[str, Any]:
     live, check = registry.live_deployment(tx), tx.first(CHECKS)
+    retraining = retraining_of(tx, check) if check else None
+    reviewed = review(tx, process)
     return {
         "process": process.name,
         "target": process.target,
@@ -45,9 +50,12 @@ def status(tx: Transaction, process: Process) -> dict[str, Any]:
         "unsent_alerts": outbox.count_waiting(tx),
         "webhook_problem": outbox.webhook_problem(tx),
         "open_incidents": [incident.title for incident in reversed(list_incidents(tx, closed_at=None))],
-        "decision": check.decision if check else None,
+        "decision": decision_of(tx, check) if check else None,
+        "retraining": outcome_of(tx, retraining) if retraining else None,
         "verdicts": [_as_json(verdict) for verdict in check.verdicts] if check else [],
+        "review": reviewed and vars(reviewed) | {"words": reviewed.in_words()},
         "forecast": [vars(figure) for figure in forecast(tx, process)],
+        "timeline": [_told(fact) for fact in facts.find(tx, LATEST_FACTS, kind=NEWS)],
     }
 
 
@@ -56,7 +64,7 @@ def stoppages(tx: Transaction, process: Process, now: datetime) -> list[str]:
     check, found = tx.first(CHECKS), []
     if check is None:
         return ["no run has yet got as far as checking the triggers; it needs at least one event"]
-    if (limit := overdue_at(process.schedule, check.as_of)) and now > limit:
+    if (limit := overdue_at(process.schedule, check.as_of, timezone_of(tx))) and now > limit:
         found.append(
             f"the last run was as of {check.as_of:%Y-%m-%d %H:%M} UTC, "
             f"and the next should have ended by {limit:%Y-%m-%d %H:%M}"
@@ -66,6 +74,10 @@ def stoppages(tx: Transaction, process: Process, now: datetime) -> list[str]:
         if now - asked_at > LONGEST_RETRAINING:
             found.append(f"the retraining of {asked_at:%Y-%m-%d %H:%M} UTC has not ended; is its DAG paused?")
     return found
+
+
+def _told(fact: Fact) -> dict[str, Any]:
+    return {name: getattr(fact, name) for name in ("at", "kind", "actor", "version")} | {"what": words(fact)}
 
 
 def _as_json(verdict: Verdict) -> dict[str, Any]:
@@ -83,12 +95,8 @@ def forecast(tx: Transaction, process: Process, periods: int = 2) -> list[Period
     started, known = seconds(recent["started_at"]), recent["outcome"].to_numpy(float)
     predicted, spread = recent["value"].to_numpy(), None
     if task == "regression":
-        known = np.where(
-            recent["completed_at"].notna(), (seconds(recent["last_event_at"]) - started) / DAY, np.nan
-        )
-        predicted = predicted + (tx.clock.timestamp() - started) / DAY
-        spread = (recent["high"] - recent["low"]).to_numpy() / (
-            2 * NormalDist().inv_cdf((1 + process.model.coverage) / 2)
-        )
+        known = (ended_at(recent, process) - started) / DAY
+        predicted, spread = mean_and_spread(recent, process.model.coverage)
+        predicted += (tx.clock.timestamp() - started) / DAY
     figures = aggregate(started, known, predicted, per, process.columns.timezone, spread)
     return [figure for figure in figures if figure.start > since.date() + timedelta(days=1)][-periods:]

@@ -10,14 +10,16 @@ from pydantic_core import to_json
 
 from caseward.db.connection import Transaction
 from caseward.db.frames import TEXT, TIME
-from caseward.db.tables import Frames
+from caseward.db.tables import Between, Frames
+from caseward.models.model import DATES
 from caseward.targets.protocol import Task
 
 SERVED = Frames(
     "served_predictions",
-    {"case_id": TEXT, "present": TIME, "fingerprint": TEXT, "position": pa.int64()}
+    {"case_id": TEXT, "present": TIME, "fingerprint": TEXT, "position": pa.int64(), "version": pa.int64()}
     | {"predicted": TEXT, "certain": pa.bool_()}
-    | dict.fromkeys(["value", "low", "high"], pa.float64()),
+    | dict.fromkeys(["value", "low", "high", "baseline"], pa.float64())
+    | dict.fromkeys(["as_of", "deadline", *DATES], TIME),
 )
 
 
@@ -36,7 +38,7 @@ def store_served(tx: Transaction, predictions: Sequence[Mapping[str, Any]]) -> N
     )
 
 
-def read_served(tx: Transaction, task: Task, case_ids: Sequence[str]) -> pd.DataFrame:
+def read_served(tx: Transaction, task: Task, case_ids: Sequence[str], when: Between) -> pd.DataFrame:
     """Those made while the outcome was open."""
-    made = tx.read(SERVED, case_id=case_ids, fingerprint=tx.target.fingerprint, certain=False)
+    made = tx.read(SERVED, case_id=case_ids, fingerprint=tx.target.fingerprint, as_of=when, certain=False)
     return made.assign(predicted=made["value"] if task == "regression" else made["predicted"].map(json.loads))

@@ -5,7 +5,6 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from croniter import croniter
 
 from caseward.days import DAY, WEEK
 from caseward.monitoring.verdict import Finding, Verdict
@@ -107,16 +106,3 @@ def _past_days_of_rest(latest: datetime, days_off: Sequence[int]) -> int:
     holidays = np.array(days_off, "datetime64[D]")
     end = np.busday_offset(np.datetime64(after, "D"), SHORTEST_SILENCE - 1, "forward", holidays=holidays)
     return int(end.astype(int)) - after + 1
-
-
-SHORTEST_GRACE, LONGEST_GRACE = timedelta(minutes=15), timedelta(hours=6)
-CRON = {"@quarterly": "0 0 1 */3 *"}
-
-
-def overdue_at(schedule: str | None, last_run: datetime) -> datetime | None:
-    """When the next run should long have ended: half an interval after its start. None if none is planned."""
-    if schedule in (None, "@once"):
-        return None
-    times = croniter(CRON.get(schedule or "", schedule), last_run)
-    due, following = times.get_next(datetime), times.get_next(datetime)
-    return due + min(max((following - due) / 2, SHORTEST_GRACE), LONGEST_GRACE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
@@ -18,7 +18,7 @@ from caseward.models.leakage import find_leakage
 from caseward.models.model import next_model
 from caseward.models.names import unknown_name
 from caseward.models.registry import FITS, VERSIONS, Version
-from caseward.models.retrainings import RETRAININGS, Retraining, Stage
+from caseward.models.retrainings import RETRAININGS, Retraining, Stage, is_by_hand, record_stage
 from caseward.models.scoring import score_cases
 from caseward.models.selection import Selection, choose_cases
 from caseward.models.serving import (
@@ -35,7 +35,7 @@ from caseward.monitoring.accuracy.keeping import trial_of
 from caseward.process import Process
 from caseward.retraining.announcement import announcement
 from caseward.retraining.rival import rival_of
-from caseward.retraining.simpler_model import train_simpler_model
+from caseward.retraining.simpler_model import on_trial, train_simpler_model
 
 Work = Callable[[Transaction, Process, Retraining], str | None]
 """Returns a result to end the retraining with, or None to go on."""
@@ -51,6 +51,7 @@ def stage(needs: Stage, reaches: Stage) -> Callable[[Work], Step]:
                 [retraining] = tx.find(RETRAININGS, id=retraining_id)
                 if retraining.stage != needs:
                     return retraining
+                tx.acted_at = datetime.now(UTC) if is_by_hand(tx, retraining) else None
                 if (retraining.fingerprint, process.labelling) == (
                     tx.target.fingerprint,
                     tx.target.labelling,
@@ -61,6 +62,7 @@ def stage(needs: Stage, reaches: Stage) -> Callable[[Work], Step]:
                 retraining.stage = reaches
                 if result:
                     retraining.stage, retraining.selection, retraining.result = "finished", {}, result
+                record_stage(tx, retraining)
                 return tx.save(RETRAININGS, retraining)
 
         return step
@@ -84,7 +86,7 @@ def train(tx: Transaction, process: Process, retraining: Retraining) -> str | No
     """Fits the challenger without the latest cohort, on which it will be judged."""
     try:
         retraining.trial_fit = _fit_and_store(
-            tx, process, Selection(**retraining.selection).trial, retraining.as_of
+            tx, on_trial(process), Selection(**retraining.selection).trial, retraining.as_of
         )
     except NothingToLearn as error:
         key, title = f"nothing to learn {process.labelling}", "no model can be trained"

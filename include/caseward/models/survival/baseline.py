@@ -41,11 +41,12 @@ class Baseline:
         self, began: np.ndarray, now: np.ndarray, then: np.ndarray, holidays: np.ndarray
     ) -> np.ndarray:
         """That a case which is going `now` still is `then`. All are local days."""
-        start, first, second = (self.rhythm.elapsed(each, holidays) for each in (began, now, then))
-        going = np.exp(self._hazard(first - start) - self._hazard(second - start))
+        elapsed = self.rhythm.elapsed(np.array([began, now, then]), holidays)
+        first, second = self._hazard(elapsed[1:] - elapsed[0])
+        going = np.exp(first - second)
         return logit(np.clip(going, SUREST, 1 - SUREST))
 
     def _hazard(self, ages: np.ndarray) -> np.ndarray:
-        """A case that is older than any seen is expected to take as long again."""
+        """A case that is older than any seen has an even chance of taking as long again."""
         beyond = np.log(np.maximum(ages / max(self.ages[-1], 1e-3), 1))
         return np.interp(ages, self.ages, self.hazards) + beyond

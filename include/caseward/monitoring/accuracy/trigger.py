@@ -5,14 +5,13 @@ from statistics import NormalDist
 from typing import Any
 
 from caseward.days import WEEK, day_of, start_of, written
-from caseward.models.gate import LOSS_NAMES
+from caseward.models.wording import LOSS_NAMES, SCORE_NAMES, against_baseline, of_versions
 from caseward.monitoring.accuracy.falls import Fall, falls, first_bad_day
 from caseward.monitoring.accuracy.record import Record
 from caseward.monitoring.situation import MOST_UPDATES, Situation
 from caseward.monitoring.verdict import Finding, Verdict
 from caseward.process.monitoring import Accuracy
 
-SCORE_NAMES = {"binary": "F1", "regression": "mean error in days", "multiclass": "accuracy"}
 MOST_SHOWN = 5
 
 
@@ -39,7 +38,11 @@ def check_accuracy(settings: Accuracy, situation: Situation) -> Verdict:
     words, since = told[0]["words"], start_of(first_bad_day(record, found[0]))
     details = [*(f"On {each['cases']:,} cases, {each['words']}." for each in told), f"{standing}."]
     title = f"accuracy has fallen since {since:%Y-%m-%d}: {words}"
-    finding = Finding(title, since, details, numbers | {"falls": told})
+    action = (
+        "If it began with a deployment, roll back and pin. Otherwise find out what changed, and tell those "
+        "who use the predictions to trust them less until a retraining has mended it."
+    )
+    finding = Finding(title, since, details, numbers | {"falls": told}, action=action)
     # Outcomes come late. What an earlier version got wrong is no reason to replace a mended one.
     lineage, judged_from = situation.lineage, start_of(record.next_day - found[0].width)
     if judged_from < lineage.live_since and lineage.caught_up(situation.changes.get("accuracy", since)):
@@ -62,6 +65,8 @@ def _in_words(record: Record, fall: Fall) -> str:
     where = f" where {fall.subgroup}" if fall.subgroup else ""
     if fall.against == "limit":
         return f"{SCORE_NAMES[record.task]}{where} is {fall.after:.3g}, past the limit of {fall.before:.3g}"
+    if fall.against == "baseline":
+        return f"the skill{where} fell from {fall.before:.0%} to {fall.after:.0%} of the baseline's loss"
     how = f"in {fall.width // WEEK} weeks, without a break," if fall.against == "falling" else "at deployment"
     return f"the {LOSS_NAMES[record.task]}{where} rose from {fall.before:.3g} {how} to {fall.after:.3g}"
 
@@ -73,6 +78,8 @@ def _standing(record: Record, figures: dict[str, Any] | None) -> str:
         parts.append(
             f"{name} {figures['measured']:.2f} ({figures['low']:.2f} to {figures['high']:.2f}{expected}) "
             f"on {figures['cases']:,} cases that began up to {written(record.next_day - 1)}"
+            + (f" under {of_versions(versions)}" if (versions := figures["context"]["versions"]) else "")
+            + against_baseline(record.task, figures["context"])
         )
     if record.estimate_today is not None:
         parts.append(f"today's {name} is estimated at {record.estimate_today:.2f}")
