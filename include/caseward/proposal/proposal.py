@@ -100,10 +100,14 @@ def _propose_reading(path: Path, given: Mapping[str, Any]) -> tuple[dict[str, An
 
     rows = sample.rows
     reading: dict[str, Any] = {role: roles[role] for role in STANDARD} | roles
-    if (clock := roles.get("time_of_day")) and rows[clock].str.fullmatch(r"\d{1,4}").any():
+    clocks = rows.filter(items=[roles.get("time_of_day"), *shape.get("clocks", {}).values()])
+    if any(clocks[name].str.fullmatch(r"\d{1,4}").any() for name in clocks):
         reading["time_of_day_digits"] = 6
     reading |= {"timezone": "UTC"} | others
-    if marks := missing_marks(rows, roles):
+    unreached = [
+        mark for name in shape.get("times", ()) for mark in rows[name][~sample.filled(name)].dropna()
+    ]
+    if marks := list(dict.fromkeys([*missing_marks(rows, roles), *unreached])):
         reading["missing"] = marks
     if has_decimal_commas(rows):
         reading["decimal"] = ","
