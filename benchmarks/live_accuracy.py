@@ -50,13 +50,17 @@ class Question:
     case: list[str]
     event: list[str]
 
+    @property
+    def idle_days(self) -> int:
+        return max(3 * self.days, 90)
+
     def process(self, predict: dict[str, Any]) -> Process:
         spelling = {"time_format": "%d/%m/%Y %H:%M", "missing": ["?"]}
         return Process.model_validate(
             {
                 "name": "trial",
                 "columns": SERVICE_NOW | spelling if self.file.endswith(".zip") else XES,
-                "complete": {"activities": self.until, "idle": f"{max(3 * self.days, 90)}d"},
+                "complete": {"activities": self.until, "idle": f"{self.idle_days}d"},
                 "predict": predict,
                 "features": {"case": self.case, "event": self.event},
             }
@@ -105,6 +109,7 @@ class Production:
         start = times.groupby(level=0).min()
         end = times[events["activity"].isin(question.until).to_numpy()].groupby(level=0).min()
         self.cases = pd.DataFrame({"start": start, "end": end.reindex(start.index, fill_value=np.inf)})
+        self.cases["last"] = times.groupby(level=0).max()
         self.last_event = times.max()
         self.runs = run_times(events["time"].min().to_pydatetime(), stop, timedelta(question.every), stop)
         self.days = Days(process, events[events["time"] <= stop].reset_index(drop=True), {"file": process})
@@ -157,16 +162,17 @@ def deadline(question: Question) -> dict[str, float]:
 
 
 def remaining(question: Question) -> dict[str, float]:
-    """On the cases that reach `until` in the raw log."""
+    """A case that never reaches `until` is waited for until it has gone idle."""
     run = Production(question, {"remaining_time": {"until": question.until}})
-    made = run.made.query("not certain and end < inf")
-    left, took = made["end"] - made["at"], run.cases["end"] - run.cases["start"]
+    ends = run.cases["end"].where(run.cases["end"] < np.inf, run.cases["last"] + question.idle_days)
+    made = run.made.query("not certain")
+    left = made["case_id"].map(ends) - made["at"]
     return {
         "inside the 80%": left.between(made["low"], made["high"]).mean(),
         "true error": (left - made["value"]).abs().mean(),
         "reported": pd.DataFrame(accuracy_series(run.tx))["measured"].mean(),
         "error by age alone": (left - made["baseline"]).abs().mean(),
-        "forecasts held": run.forecasts_held(took.replace(np.inf, np.nan)),
+        "forecasts held": run.forecasts_held(ends - run.cases["start"]),
     }
 
 

@@ -9,7 +9,7 @@ from caseward.cases.history import seconds
 from caseward.days import DAY
 from caseward.models.wording import against_baseline
 from caseward.monitoring.accuracy.review import review
-from caseward.monitoring.accuracy.store import latest_figures
+from caseward.monitoring.accuracy.store import accuracy_series, latest_figures
 from caseward.monitoring.accuracy.sums import interval, named
 from tests.builders import day, process_with
 from tests.desk import LEARNING, tickets
@@ -67,10 +67,10 @@ def test_the_reported_error_counts_the_slowest_cases():
     random = np.random.default_rng(0)
     start, took = random.uniform(0, 260, 10_000), random.lognormal(1, 1, 10_000)
     days, made = lived(took, start, "any", range(120, 241, 8), predict={"remaining_time": {}})
-    made = made[made["at"] > 150]
     assert 0.76 < made["left"].between(made["low"], made["high"]).mean() < 0.86
     true = (made["left"] - made["value"]).abs().mean()
-    assert latest_figures(days.view("only"), "measured").measured == pytest.approx(true, rel=0.2)
+    reported = pd.DataFrame(accuracy_series(days.view("only")))["measured"].mean()
+    assert reported == pytest.approx(true, rel=0.2)
 
 
 def test_an_f1_of_nothing_has_an_interval_with_a_width():

@@ -58,7 +58,10 @@ def test_it_trains_on_whole_cohorts_and_is_judged_on_cases_that_neither_model_sa
     assert selection.chosen == [case for (case,) in cohorts[-200:]]
 
     live.run(40)
-    assert live.query("SELECT cases FROM fits ORDER BY id") == [(seen,), (selection.chosen,)]
+    assert live.query("SELECT cases FROM fits ORDER BY id") == [
+        (seen,),
+        (selection.chosen + selection.young,),
+    ]
 
 
 @settings(max_examples=6)

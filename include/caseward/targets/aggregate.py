@@ -40,9 +40,8 @@ def mean_and_spread(predictions: pd.DataFrame, coverage: float) -> tuple[np.ndar
     """
     value, z = predictions["value"].to_numpy(float), NormalDist().inv_cdf((1 + coverage) / 2)
     high = np.fmax(predictions["high"].to_numpy(float), value)
-    median = np.maximum(value, high / np.exp(z * MOST_SKEWED))
-    sigma = np.log((high + 1e-9) / (median + 1e-9)) / z
-    mean = median * np.exp(sigma**2 / 2)
+    sigma = np.minimum(np.log((high + 1e-9) / (value + 1e-9)) / z, MOST_SKEWED)
+    mean = value * np.exp(sigma**2 / 2)
     return mean, mean * np.sqrt(np.expm1(sigma**2))
 
 

@@ -13,7 +13,7 @@ from caseward.backtest.report import charts, studies
 from caseward.backtest.results import recommend, summary
 from caseward.cases.history import timestamps
 from caseward.models.leakage import find_leakage
-from caseward.models.metrics import HEADLINE, LOWER_IS_BETTER
+from caseward.models.metrics import HEADLINE, LOWER_IS_BETTER, lift
 from caseward.monitoring.change_points import find_change_points
 from caseward.monitoring.process_map import maps_around
 
@@ -53,6 +53,7 @@ def write_report(backtest: Backtest, rounds: Sequence[Round], log_name: str, pat
         strategies=found,
         age_only=mean_scores(aged, "non_cumulative")
         | {"undecided": mean_scores(aged, "non_cumulative", True)},
+        lift=lift,
         forecast_errors={label: studies.forecast_error(backtest, *run) for label, run in runs.items()},
         leaks=find_leakage(backtest.process, backtest.history, rounds[-1].interval.ended),
         drifts=drifts,

@@ -4,6 +4,8 @@ import numpy as np
 
 LEVELS = np.arange(-5, 5.1, 0.5)
 """The log odds of having ended."""
+FARTHEST = np.log(4)
+"""No date lies more than four times as far ahead as the last horizon."""
 SECOND = 1 / 86_400
 
 
@@ -13,11 +15,10 @@ def quantiles(horizons: np.ndarray, going: np.ndarray) -> np.ndarray:
     A learner may let the odds rise with the horizon. Sorting mends that (Chernozhukov et al., 2010).
     """
     ended, logs = np.sort(-going, axis=1), np.log(horizons)
-    # Before the first horizon, the odds of having ended grow in step with the time.
-    early = np.minimum(LEVELS - ended[:, :1], 0)
-    return np.exp(
-        np.column_stack([_along(np.full(len(ended), each), ended, logs) for each in LEVELS]) + early
-    )
+    inside = np.column_stack([_along(np.full(len(ended), each), ended, logs) for each in LEVELS])
+    # Beyond either end, the odds of having ended grow in step with the time.
+    beyond = LEVELS - np.clip(LEVELS, ended[:, :1], ended[:, -1:])
+    return np.exp(inside + np.minimum(beyond, FARTHEST))
 
 
 def days_at(curves: np.ndarray, levels: np.ndarray | float) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.history import History, Prefixes, seconds
-from caseward.days import DAY, time_of
+from caseward.days import time_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.models.histories import load_history
@@ -15,10 +15,9 @@ from caseward.models.predictions import SCORINGS
 from caseward.models.registry import Version
 from caseward.models.scoring import latest_scoring, read_predictions
 from caseward.models.served import read_served
-from caseward.monitoring.accuracy.sums import LOOKS_PER_CASE
+from caseward.monitoring.accuracy.sums import LOOKS_PER_CASE, if_open
 from caseward.process import Process
 from caseward.targets import indicator_for
-from caseward.targets.aggregate import mean_and_spread
 from caseward.targets.along_cases import at_age
 
 
@@ -50,22 +49,16 @@ def said_of(
     )
     made = _with_served(made, read_served(tx, task, case_ids), when, step)
     cases, at = history.case_ids.get_indexer(made["case_id"]), made["at"].to_numpy(float)
-    if process.predict.remaining_time:
-        made["if_open"] = _expected_now(tx, process, made["case_id"]) + (tx.clock.timestamp() - at) / DAY
     ages = at - history.started_at[cases]
     rows = at_age(history, cases, ages).rows
     # A prediction that was made before some of its events had arrived says nothing of the model.
     judged = (history.position[rows] == made["position"].to_numpy()) & (ages >= 0)
-    return Judged(history, Prefixes(rows, at)[judged], ages[judged], made[judged])
-
-
-def _expected_now(tx: Transaction, process: Process, case_ids: pd.Series) -> np.ndarray:
-    """The days that each case has left, by the latest scoring. The slowest are still open, and must count."""
-    latest = read_predictions(
-        tx, "regression", scoring_id=latest_scoring(tx), case_id=case_ids.unique().tolist()
-    )
-    left, _ = mean_and_spread(latest, process.model.coverage)
-    return pd.Series(left, latest["case_id"]).reindex(case_ids, fill_value=0).to_numpy()
+    prefixes, made = Prefixes(rows, at)[judged], made[judged]
+    if task == "regression":
+        latest = read_predictions(tx, task, scoring_id=latest_scoring(tx), case_id=case_ids)
+        latest = latest.set_index("case_id").reindex(history.case_ids)
+        made = made.assign(if_open=if_open(process, history, prefixes, latest))
+    return Judged(history, prefixes, ages[judged], made)
 
 
 def _with_served(made: pd.DataFrame, served: pd.DataFrame, when: Between, step: float) -> pd.DataFrame:

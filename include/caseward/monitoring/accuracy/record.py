@@ -63,7 +63,9 @@ class Record:
             "low": low,
             "high": high,
             "estimated": expected and expected.value,
-            "context": self._context(daily[-width:].view(np.recarray), score.value, self.next_day if day is None else day + 1),
+            "context": self._context(
+                daily[-width:].view(np.recarray), score.value, self.next_day if day is None else day + 1
+            ),
         }
 
     def _context(self, daily: np.recarray, score: float, stop: int) -> dict[str, Any]:

@@ -30,6 +30,8 @@ SHAPE = (len(MEASURES), len(SUMS))
 MOST_VALUES = 20
 LOOKS_PER_CASE = 12
 Z_95 = 1.96
+LONGEST_WAIT = 1.5
+"""In a case's ages. Of the very oldest cases a model knows too little for its mean to be believed."""
 Terms = tuple[np.ndarray, np.ndarray]
 """Per prediction, what it adds to a numerator and to a denominator."""
 
@@ -83,6 +85,16 @@ def estimate(task: Task, predictions: pd.DataFrame) -> float | None:
     return float(numerator / denominator) if denominator else None
 
 
+def if_open(process: Process, history: History, prefixes: Prefixes, latest: pd.DataFrame) -> np.ndarray:
+    """Per prefix, the days left if its case ends as is now expected. `latest` has a row for each case.
+
+    The slowest cases are still open when they are judged, and their errors are the largest.
+    """
+    left, _ = mean_and_spread(latest, process.model.coverage)
+    left = np.minimum(np.nan_to_num(left), LONGEST_WAIT * (history.now - history.started_at) / DAY)
+    return left[history.case_of_row[prefixes.rows]] + (history.now - prefixes.at) / DAY
+
+
 def truth_of(
     process: Process, history: History, prefixes: Prefixes, predictions: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -124,8 +136,7 @@ def trial_sums(process: Process, model: Model, history: History, horizon: float)
     made = model.predict(process, history, prefixes)
     if model.task == "regression":
         present = history.at_present(np.arange(len(history.case_ids)))
-        left, _ = mean_and_spread(model.predict(process, history, present), process.model.coverage)
-        made["if_open"] = (left + present.at / DAY)[history.case_of_row[prefixes.rows]] - prefixes.at / DAY
+        made["if_open"] = if_open(process, history, prefixes, model.predict(process, history, present))
     sums = case_sums(process, history, prefixes, made)
     return {name: sums[inside].sum(axis=0) for name, inside in subgroups(process, history).items()}
 
