@@ -1,6 +1,7 @@
 """Each response and each mode under the real scheduler. A shop's past is made in-process."""
 
 import json
+import re
 
 import pytest
 
@@ -12,14 +13,15 @@ from caseward.events.sources import ingest
 from caseward.models import registry
 from caseward.process import load_process
 from caseward.scenarios.responses.store import find_responses
-from tests.builders import day
+from tests.builders import day, long_test
+from tests.desk import query
 from tests.shop import BEGINS, FOUND, TRAINED, shop_log
 
 pytestmark = pytest.mark.slow
 
 
 class Shop:
-    def __init__(self, site, name, event="competitor", versions=1, found=False):
+    def __init__(self, site, name, event="competitor", versions=1, found=False, starts=True):
         self.site, self.client, self.name = site, site.client, name
         self.respond = f"caseward_{name}_respond"
         process = load_process(site.folder / f"{name}.yaml")
@@ -32,6 +34,9 @@ class Shop:
             if found:
                 run_day(store, process, day(FOUND))
             send_alerts(store, process, None)
+            if not starts:
+                run_day(store, process, day(FOUND))
+                return
         self.client.wait_for_dag(self.respond)
         if found:
             self.client.trigger(self.respond)
@@ -58,6 +63,18 @@ class Shop:
         with Store(self.site.url) as store, store.reading(self.name, "default") as tx:
             [response] = find_responses(tx)
             return response.state, response.answered_by, registry.live_deployment(tx).version
+
+    @property
+    def incident(self):
+        with Store(self.site.url) as store, store.reading(self.name, "default") as tx:
+            return f"/caseward/{self.name}/incidents/{find_responses(tx)[0].incident_id}"
+
+    def page(self, address):
+        return self.client.http.get(address).raise_for_status().text
+
+    def acknowledge(self):
+        token = re.search(r'name="token" value="(\w+)"', self.page(self.incident))[1]
+        assert self.client.http.post(f"{self.incident}/acknowledge", data={"token": token}).is_redirect
 
     @property
     def messages(self):
@@ -98,6 +115,15 @@ def test_notify_only_tells(site):
     assert shop.outcome()[:2] == ("notified", None) and site.client.runs(shop.respond) == []
 
 
+def test_an_acknowledgement_on_the_page_keeps_the_waiting_alert_out_of_slack(site):
+    shop = Shop(site, "acknowledged", starts=False)
+    shop.acknowledge()
+    sql = "SELECT kind FROM alerts WHERE delivery = 'acknowledged'"
+    assert site.client.wait_until(lambda: query(site.url, sql), "the outbox", 30) == [("drift",)]
+    site.client.wait_until(lambda: shop.messages, "the deployment's alert", 30)
+    assert not any("identified as" in message for message in shop.messages)
+
+
 def test_only_an_approval_in_time_reactivates_a_version(site):
     names = ("unanswered", "approved", "rejected")
     unanswered, approved, rejected = shops = [Shop(site, name, versions=2, found=True) for name in names]
@@ -108,3 +134,17 @@ def test_only_an_approval_in_time_reactivates_a_version(site):
     assert approved.outcome() == ("serving", "admin", 1) and "Approved by admin" in approved.messages[0]
     assert rejected.outcome() == ("rejected", "admin", 2) and "rejected by admin" in rejected.messages[0]
     assert unanswered.outcome() == ("expired", None, 2) and "nobody answered" in unanswered.messages[0]
+    for shop, told in ((rejected, "was rejected by admin"), (unanswered, "was not approved in time")):
+        for address in (shop.incident, f"/caseward/{shop.name}"):
+            assert told in (page := shop.page(address)) and "awaits approval" not in page.lower()
+
+
+@long_test
+def test_a_response_that_a_command_left_waiting_starts_another_dag(site):
+    other = "caseward_incidents_respond"
+    site.client.wait_for_dag(other)
+    shop = Shop(site, "handed_over", found=True)
+    shop.ended("respond")
+    [started] = site.client.runs(other)
+    assert (started["conf"]["process"], started["conf"]["scenario"]) == ("handed_over", "competitor_campaign")
+    assert shop.outcome() == ("done", "caseward", 1)

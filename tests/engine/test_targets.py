@@ -40,8 +40,9 @@ def test_events_are_stored_once_and_each_target_has_its_own_models(caseward, des
 
 def test_a_target_predicts_as_it_would_alone(caseward, desk):
     def predictions(target):
-        sql = "SELECT * FROM report_predictions WHERE target = %s ORDER BY case_id, as_of, model"
-        return [row[:-1] for row in desk.query(sql, target)]
+        sql = """SELECT to_jsonb(r) - 'target' FROM report_predictions r
+            WHERE target = %s ORDER BY case_id, as_of, model"""
+        return desk.query(sql, target)
 
     for feed in (
         lambda: with_targets(caseward, desk, simulate(60)),

@@ -31,6 +31,8 @@ from caseward.monitoring.verdict import Verdict
 from caseward.process import Process
 from caseward.retraining.candidate import reconsider_candidate
 from caseward.scenarios.responses.store import in_state
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 
 def decide(store: Store, process: Process) -> dict[str, int]:
@@ -41,6 +43,7 @@ def decide(store: Store, process: Process) -> dict[str, int]:
             if (check := own.first(CHECKS)) and check.decision is None:
                 reconsider_candidate(own, target)
                 own.update(CHECKS, check, decision=_act_on(own, target, check))
+                facts.record(own, Kind.DECIDED)
     return pending(store, process)
 
 
@@ -57,13 +60,13 @@ def request_by_hand(store: Store, process: Process, request: str, actor: str, **
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}") from None
-    with store.changing(process.name, process.target) as tx:
+    with store.acting(process.name, process.target) as tx:
         if earlier := tx.first(RETRAININGS, request=request):
             return earlier.id
         advance(tx, process, tx.clock)
         refuse(process, unknown_name(tx, process))
         end_retraining(tx, "replaced by a retraining by hand")
-        return add_retraining(tx, request, f"by hand: {actor}", changes)
+        return add_retraining(tx, request, f"by hand: {actor}", changes, actor)
 
 
 def _act_on(tx: Transaction, process: Process, check: Check) -> str:
@@ -75,7 +78,7 @@ def _act_on(tx: Transaction, process: Process, check: Check) -> str:
     if obstacle := _obstacle(tx, process, asking, incidents):
         return f"a retraining is due, and waits: {obstacle}"
     reason = "; ".join(f"{verdict.trigger}: {verdict.summary}" for verdict in asking)
-    add_retraining(tx, f"check {check.id}", reason, _changes(process, asking))
+    add_retraining(tx, check.request, reason, _changes(process, asking))
     return "retrain"
 
 

@@ -21,6 +21,8 @@ from caseward.models.serving import fingerprint_of
 from caseward.process import Process
 from caseward.targets import indicator_on
 from caseward.targets.protocol import Outcomes
+from caseward.timeline import facts
+from caseward.timeline.facts import Kind
 
 WORTH_ANALYSING = 1_000
 
@@ -38,8 +40,9 @@ def update_cases(store: Store, process: Process, as_of: datetime) -> int:
 
 def accept_break(store: Store, process: Process, number: int | None, actor: str, at: datetime) -> Break:
     """Its cases get their outcomes, and can be learned from."""
-    with store.changing(process.name) as tx:
+    with store.acting(process.name, at=at) as tx:
         accepted = mark_accepted(tx, process, number, actor, at)
+        facts.record(tx, Kind.ACCEPTED, actor, break_id=accepted.id)
         advance(tx, process, tx.clock, again=True)
         return accepted
 

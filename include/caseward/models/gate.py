@@ -57,6 +57,10 @@ def judge(challenger: Model, rival: Model, cohort: Cohort, rival_name: str | Non
     new_loss, old_loss = (
         pd.Series(losses(task, cohort.truth, each)).groupby(cohort.case).mean() for each in (new, old)
     )
+    # A version has one Brier score: that of its verdict, in which each case counts once.
+    for shown, loss in zip(scores, (new_loss, old_loss), strict=True):
+        if shown and task == "binary":
+            shown["brier"] = float(loss.mean())
     rise, floor = new_loss - old_loss, NEGLIGIBLE * _constant_loss(task, cohort.truth) + 1e-4
     clear = rise.mean() > NormalDist().inv_cdf(CONFIDENCE) * rise.sem()
     figures = (

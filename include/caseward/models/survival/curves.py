@@ -15,10 +15,10 @@ def quantiles(horizons: np.ndarray, going: np.ndarray) -> np.ndarray:
     A learner may let the odds rise with the horizon. Sorting mends that (Chernozhukov et al., 2010).
     """
     ended, logs = np.sort(-going, axis=1), np.log(horizons)
-    inside = np.column_stack([_along(np.full(len(ended), each), ended, logs) for each in LEVELS])
+    inside = _along(np.tile(LEVELS, len(ended)), np.repeat(ended, len(LEVELS), axis=0), logs)
     # Beyond either end, the odds of having ended grow in step with the time.
     beyond = LEVELS - np.clip(LEVELS, ended[:, :1], ended[:, -1:])
-    return np.exp(inside + np.minimum(beyond, FARTHEST))
+    return np.exp(inside.reshape(beyond.shape) + np.minimum(beyond, FARTHEST))
 
 
 def days_at(curves: np.ndarray, levels: np.ndarray | float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The three ways in which accuracy can fail: against deployment, against a limit, and week after week."""
+"""The ways in which accuracy can fail: against deployment, a limit or the baseline, and week after week."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from caseward.days import FEWEST_CASES, PLENTY_OF_CASES, WEEK, window_widths
+from caseward.days import FEWEST_CASES, LONGEST_WINDOW, PLENTY_OF_CASES, WEEK, window_widths
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import Record
 from caseward.monitoring.accuracy.sums import SHAPE, Figure, named
@@ -15,6 +15,7 @@ from caseward.process.monitoring import Accuracy
 
 SMALLEST_RISE, SMALLEST_STEP = 0.15, 0.02
 """A loss must rise by this part of itself to matter and, where yes is as common as no, by this much."""
+SMALLEST_SKILL, LOST_SKILL = 0.05, 1 / 3
 LEAD_UP = 4 * WEEK
 
 
@@ -22,12 +23,12 @@ LEAD_UP = 4 * WEEK
 class Fall:
     """One test, whether or not it found anything."""
 
-    against: Literal["deployment", "limit", "falling"]
+    against: Literal["deployment", "limit", "falling", "baseline"]
     subgroup: str
     width: int
     before: float
     after: float
-    """Losses; against a limit, scores."""
+    """Losses; against a limit, scores; against the baseline, skills."""
     cases: int
     z: float
     """In standard errors. It is 0 for a difference that is too small to matter."""
@@ -41,6 +42,7 @@ def falls(settings: Accuracy, record: Record) -> Iterator[Fall]:
                 yield from _past_limit(record, subgroup, width, limit)
             elif settings.falling_for is None:
                 yield from _since_deployment(record, subgroup, width)
+                yield from _lost_skill(record, subgroup, width)
         if settings.falling_for:
             yield from _falling(record, subgroup, settings.falling_for.days // WEEK)
 
@@ -66,6 +68,22 @@ def _since_deployment(record: Record, subgroup: str, width: int) -> Iterator[Fal
     if before and after and before.cases >= FEWEST_CASES:
         z = _rise(record, before, after) / np.sqrt(_overdispersion(earlier))
         yield Fall("deployment", subgroup, width, before.value, after.value, after.cases, float(z))
+
+
+def _lost_skill(record: Record, subgroup: str, width: int) -> Iterator[Fall]:
+    """A model that saves a tenth of the baseline's loss can lose it all, and its own loss hardly rise.
+
+    Both are scored on the same cases, so the luck of the outcomes cancels out.
+    """
+    daily = record.daily(subgroup).skill
+    earlier = daily[:-width][-LONGEST_WINDOW:]
+    before, after = Figure.of(earlier), Figure.of(daily[-width:])
+    if before and after and before.value >= SMALLEST_SKILL and min(before.cases, after.cases) >= FEWEST_CASES:
+        lost = before.value - after.value
+        spread = max(figure.error**2 * figure.cases for figure in (before, after))
+        error = (spread * (1 / before.cases + 1 / after.cases) * _overdispersion(earlier)) ** 0.5
+        z = lost / max(error, 1e-6) * (lost >= LOST_SKILL * before.value)
+        yield Fall("baseline", subgroup, width, before.value, after.value, after.cases, float(z))
 
 
 def _past_limit(record: Record, subgroup: str, width: int, limit: float) -> Iterator[Fall]:

@@ -47,7 +47,7 @@ def said_of(
         at=lambda rows: rows["scoring_id"].map(times),
         version=lambda rows: rows["scoring_id"].map({each.id: each.version for each in looks}),
     )
-    made = _with_served(made, read_served(tx, task, case_ids), when, step)
+    made = _with_served(made, read_served(tx, task, case_ids, when), step)
     cases, at = history.case_ids.get_indexer(made["case_id"]), made["at"].to_numpy(float)
     ages = at - history.started_at[cases]
     rows = at_age(history, cases, ages).rows
@@ -61,11 +61,12 @@ def said_of(
     return Judged(history, prefixes, ages[judged], made)
 
 
-def _with_served(made: pd.DataFrame, served: pd.DataFrame, when: Between, step: float) -> pd.DataFrame:
+def _with_served(made: pd.DataFrame, served: pd.DataFrame, step: float) -> pd.DataFrame:
     """The service's predictions fill the steps at which no run looked at the case."""
-    served = served[(served["present"] >= when.start) & ~(served["present"] >= (when.stop or pd.NaT))]
     if served.empty:
         return made
-    both = pd.concat([made, served.assign(at=seconds(served["present"]))], ignore_index=True)
+    at = seconds(served["present"])
+    # Those of one step are ranked together, as those of one run are. No run has a negative id.
+    both = pd.concat([made, served.assign(at=at, scoring_id=-(at // step))], ignore_index=True)
     is_repeated = both.assign(step=both["at"] // step).duplicated(["case_id", "step"])
-    return both[~is_repeated | (both.index < len(made))]
+    return both[~is_repeated | (both.index < len(made))].sort_values(["case_id", "at"])

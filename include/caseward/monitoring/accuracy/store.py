@@ -61,6 +61,7 @@ def accuracy_series(tx: Transaction, **where: Any) -> list[Row]:
     ]
 
 
-def latest_figures(tx: Transaction, figure: str) -> Figures | None:
+def latest_figures(tx: Transaction, figure: str, **where: Any) -> Figures | None:
     """Of all cases, the latest that has `measured`, or `estimated`."""
-    return tx.first(ACCURACY, fingerprint=tx.target.fingerprint, subgroup=EVERYONE, **{figure: Between(0)})
+    where[figure] = Between(0)
+    return tx.first(ACCURACY, fingerprint=tx.target.fingerprint, subgroup=EVERYONE, **where)

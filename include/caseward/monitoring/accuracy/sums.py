@@ -23,7 +23,7 @@ from caseward.targets.protocol import Task
 
 SUMS = ("cases", "numerator", "denominator", "nn", "nd", "dd")
 """Over cases. The last three are of the products of a case's numerator and denominator."""
-MEASURES = ("loss", "score", "estimate", "baseline_loss", "baseline_score")
+MEASURES = ("loss", "score", "estimate", "baseline_loss", "baseline_score", "skill")
 RECORD = np.dtype([(measure, [(name, "<f8") for name in SUMS]) for measure in MEASURES])
 SHAPE = (len(MEASURES), len(SUMS))
 """The same as a plain array, in which form they are added up and stored."""
@@ -167,7 +167,12 @@ def _baseline_terms(task: Task, truth: np.ndarray, predictions: pd.DataFrame) ->
     known = ~np.isnan(value)
     plain = pd.DataFrame({"value": np.nan_to_num(value), "predicted": True})
     (loss, _), score = _terms(task, truth, plain)
-    return [(loss * known, known), score if task == "binary" else (loss * known, known)]
+    saved = (loss - losses(task, truth, predictions)) * known
+    return [
+        (loss * known, known),
+        score if task == "binary" else (loss * known, known),
+        (saved, loss * known),
+    ]
 
 
 def _estimate_terms(task: Task, predictions: pd.DataFrame) -> Terms:

@@ -38,7 +38,11 @@ def check_accuracy(settings: Accuracy, situation: Situation) -> Verdict:
     words, since = told[0]["words"], start_of(first_bad_day(record, found[0]))
     details = [*(f"On {each['cases']:,} cases, {each['words']}." for each in told), f"{standing}."]
     title = f"accuracy has fallen since {since:%Y-%m-%d}: {words}"
-    finding = Finding(title, since, details, numbers | {"falls": told})
+    action = (
+        "If it began with a deployment, roll back and pin. Otherwise find out what changed, and tell those "
+        "who use the predictions to trust them less until a retraining has mended it."
+    )
+    finding = Finding(title, since, details, numbers | {"falls": told}, action=action)
     # Outcomes come late. What an earlier version got wrong is no reason to replace a mended one.
     lineage, judged_from = situation.lineage, start_of(record.next_day - found[0].width)
     if judged_from < lineage.live_since and lineage.caught_up(situation.changes.get("accuracy", since)):
@@ -61,6 +65,8 @@ def _in_words(record: Record, fall: Fall) -> str:
     where = f" where {fall.subgroup}" if fall.subgroup else ""
     if fall.against == "limit":
         return f"{SCORE_NAMES[record.task]}{where} is {fall.after:.3g}, past the limit of {fall.before:.3g}"
+    if fall.against == "baseline":
+        return f"the skill{where} fell from {fall.before:.0%} to {fall.after:.0%} of the baseline's loss"
     how = f"in {fall.width // WEEK} weeks, without a break," if fall.against == "falling" else "at deployment"
     return f"the {LOSS_NAMES[record.task]}{where} rose from {fall.before:.3g} {how} to {fall.after:.3g}"
 
