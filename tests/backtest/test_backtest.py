@@ -58,12 +58,10 @@ def test_production_gives_the_backtests_prediction_for_the_same_model_and_prefix
     stored = Model(members, Calibration.from_json(json.loads(json.dumps(asdict(model.calibration)))))
     for index in range(0, len(last.interval.rows), 25):
         row = last.interval.rows[index]
-        so_far = history.events[row - history.position[row] : row + 1]
-        live = History.of(so_far, timestamps(history.times[[row]])[0], process.complete)
-        pd.testing.assert_frame_equal(
-            stored.predict(process, live, live.at_present(np.array([0]))),
-            last.predictions["ensemble"][index : index + 1].reset_index(drop=True),
-        )
+        live = History.of(history.events, timestamps(history.times[[row]])[0], process.complete)
+        present = live.at_present(live.case_ids.get_indexer([history.events["case"][row]]))
+        then = last.predictions["ensemble"][index : index + 1].reset_index(drop=True)
+        pd.testing.assert_frame_equal(stored.predict(process, live, present)[then.columns], then)
 
 
 def test_a_model_knows_nothing_of_what_came_after_its_update():

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from caseward.alerts.outbox import list_alerts
 from caseward.engine.day import retrain
 from caseward.engine.decision import request_by_hand
 from caseward.errors import UserError
@@ -86,12 +87,12 @@ def test_later_events_change_no_training_set_label_or_model(desk, on, strategy, 
     assert found[0] == found[1]
 
 
-def test_a_clearly_worse_challenger_is_kept_with_the_reason(live, slack):
+def test_a_clearly_worse_challenger_is_kept_with_the_reason(live):
     live.configure(**LEARNING, model={"trees": 1, "leaves": 2, "feature_share": 0.01})
     assert live.run(40).deployed is None
     loser = live.read(list_versions)[-1]
     assert (loser["version"], loser["verdict"], live.status["model"]) == (2, "worse", 1)
-    assert "clearly worse" in loser["verdict_reason"] and "not live" in slack.titles[-1]
+    assert "clearly worse" in loser["verdict_reason"] and "not live" in live.read(list_alerts)[-1]["title"]
     assert live.run(41).triggers == []
 
 

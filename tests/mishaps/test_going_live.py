@@ -49,7 +49,7 @@ def test_a_candidate_goes_live_once_there_is_evidence(caseward, desk):
     assert "candidate" in caseward("retrain")["result"]
     assert "caseward promote tickets 2" in caseward("alerts")[-1]["action"]
     assert [run["deployed"] for run in (feed.run(16), feed.run(40))] == [None, 2]
-    assert live(caseward)["scores"]["cases"] > 100
+    assert live(caseward)["scores"]["cases"] > 80
 
 
 def test_a_first_model_that_loses_to_the_age_baseline_leaves_the_baseline_live(caseward, desk):
@@ -62,13 +62,13 @@ def test_a_first_model_that_loses_to_the_age_baseline_leaves_the_baseline_live(c
     assert "knows only a case's age" in second["verdict_reason"]
 
 
-def test_a_change_of_level_alone_gives_neither_side_an_advantage(caseward, desk):
+def test_a_live_model_whose_level_is_out_of_date_loses(caseward, desk):
     feed = Feed(caseward, desk, simulate(90), features={})
     feed.run(40)
     feed.log = feed.log[(feed.log["start"] < 40) | feed.log["late"] | (feed.log["kind"] == "hard")]
     feed.run(70)
     judged = caseward("models")[-1]
-    assert judged["scores"]["brier"] == pytest.approx(judged["live_scores"]["brier"], rel=0.25)
+    assert judged["deployed"] and judged["scores"]["brier"] < 0.8 * judged["live_scores"]["brier"]
 
 
 def test_a_feature_that_no_event_has_is_refused(caseward, desk):

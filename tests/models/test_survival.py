@@ -118,6 +118,17 @@ def test_the_cases_that_are_still_open_keep_the_prediction_from_being_hopeful():
     assert median(timed=False) < 4
 
 
+def test_the_baseline_keeps_to_the_wall_clock_where_a_timer_ends_the_cases():
+    process, starts = process_with(), [n / 50 for n in range(500) if n // 50 % 7 < 5]
+    rows = [
+        (f"c{n}", name, start + age)
+        for n, start in enumerate(starts)
+        for name, age in (("a", 0), ("Closed", 4.9))
+    ]
+    history = History.of(events_of(*rows), day(11), process.complete)
+    assert fitted(process, history).predict(process, history, open_cases(history))["baseline"].max() < 0.02
+
+
 def test_the_risk_and_the_dates_of_a_case_agree():
     process, events = process_with(features={"case": ["kind"]}), simulated(40)
     history = History.of(events, day(35), process.complete)

@@ -18,7 +18,7 @@ from caseward.models.learners.protocol import Target
 from caseward.models.screening import most_telling
 from caseward.models.survival.ahead import AHEAD, ahead_of
 from caseward.models.survival.baseline import Baseline
-from caseward.models.survival.questions import questions_of
+from caseward.models.survival.questions import Questions, questions_of
 from caseward.process import Process
 from caseward.targets import indicator_on, timed_on
 
@@ -70,10 +70,7 @@ def _of_questions(process: Process, history: History, cases: np.ndarray, keep: K
     asked = questions_of(process, history, cases, indicator)
     if not (asked.at_deadline.any() if indicator.task == "binary" else len(asked)):
         return None
-    baseline = Baseline.of(process, history, cases, indicator.ends(history))
-    ahead = ahead_of(
-        process, history, asked.moments[asked.moment], baseline, asked.horizon, asked.at_deadline
-    )
+    baseline, ahead = _better_baseline(process, history, cases, asked)
     # A feature tells if it goes with what the baseline gets wrong.
     surprise = np.bincount(asked.moment, asked.going - expit(ahead[:, -1]))
     features, own = _encoded(
@@ -85,6 +82,19 @@ def _of_questions(process: Process, history: History, cases: np.ndarray, keep: K
     matrix[:, len(features) :] = ahead
     target = Target("binary", asked.going, 1, asked.weights, has_baseline=True)
     return TrainingTable((*features, *AHEAD), matrix, target, (), baseline, asked.usual_horizons)
+
+
+def _better_baseline(
+    process: Process, history: History, cases: np.ndarray, asked: Questions
+) -> tuple[Baseline, np.ndarray]:
+    """With each row's `AHEAD`. People rest at weekends and timers do not, so both clocks are tried."""
+    ends, prefixes, tried = timed_on(history, process).ends(history), asked.moments[asked.moment], []
+    for rests in (False, True):
+        baseline = Baseline.of(process, history, cases, ends, rests)
+        tried.append(
+            (baseline, ahead_of(process, history, prefixes, baseline, asked.horizon, asked.at_deadline))
+        )
+    return min(tried, key=lambda each: np.square(expit(each[1][:, -1]) - asked.going).sum())
 
 
 def _encoded(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from caseward.cases.history import History
-from caseward.models.survival.calendar import Rhythm, holidays_of, local_days
+from caseward.models.survival.calendar import EVERY_DAY, Rhythm, holidays_of, local_days
 from caseward.process import Process
 from caseward.targets.protocol import Ends
 
@@ -23,13 +23,16 @@ class Baseline:
     """The cumulative hazard at each age."""
 
     @classmethod
-    def of(cls, process: Process, history: History, cases: np.ndarray, ends: Ends) -> "Baseline":
-        """The Nelson-Aalen estimate, which counts an open case for as long as it has been watched."""
+    def of(cls, process: Process, history: History, cases: np.ndarray, ends: Ends, rests: bool) -> "Baseline":
+        """The Nelson-Aalen estimate, which counts an open case for as long as it has been watched.
+
+        With `rests`, its clock runs slower on the days and hours on which few cases end.
+        """
         ended = ends.at[cases] <= ends.known_until[cases]
         started = history.started_at[cases]
         last = np.maximum(np.minimum(ends.at, ends.known_until)[cases], started)
         began, last = local_days(started, process), local_days(last, process)
-        rhythm, holidays = Rhythm.of(last[ended]), holidays_of(process)
+        rhythm, holidays = Rhythm.of(last[ended]) if rests else EVERY_DAY, holidays_of(process)
         ages = np.maximum(rhythm.elapsed(last, holidays) - rhythm.elapsed(began, holidays), 0)
         order = np.lexsort((~ended, ages))
         hazards = np.cumsum(ended[order] / np.arange(len(ages) + 1, 1, -1))

@@ -46,6 +46,7 @@ class Rhythm:
         return np.linspace(0, 1, len(self.hours) + 1), np.cumsum([0, *self.hours])
 
 
+EVERY_DAY = Rhythm([1] * WEEK, [1])
 WORKING_DAYS = Rhythm([1, 1, 1, 1, 1, 0, 0], [1])
 
 

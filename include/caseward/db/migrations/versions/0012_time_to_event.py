@@ -52,7 +52,9 @@ LEFT JOIN predictions r ON r.scoring_id = s.id AND r.case_id = c.case_id;
 
 CREATE OR REPLACE VIEW report_accuracy AS
 SELECT t.process, day, subgroup, metric, a.cases, measured, low, high, estimated, t.name AS target,
-       (context ->> 'baseline')::float AS baseline, (context ->> 'lift')::float AS lift, context
+       (context ->> 'baseline')::float AS baseline, (context ->> 'lift')::float AS lift,
+       (context ->> 'saved')::float AS saved, (context -> 'versions' ->> 0)::integer AS first_version,
+       (context -> 'versions' ->> -1)::integer AS last_version
 FROM accuracy a JOIN present_targets t ON t.id = a.target_id AND t.fingerprint = a.fingerprint;
 """
 
