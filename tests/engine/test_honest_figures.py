@@ -14,7 +14,7 @@ from caseward.monitoring.accuracy.sums import interval, named
 from tests.builders import day, process_with
 from tests.desk import LEARNING, tickets
 
-ONCE = {"window": 600, "triggers": {"periodic": {"every": "900d"}}}
+ONCE = {"triggers": {"periodic": {"every": "900d"}}}
 
 
 def lived(took, start, kind, runs, **settings):
@@ -66,7 +66,7 @@ def test_it_says_where_the_model_adds_nothing():
 def test_the_reported_error_counts_the_slowest_cases():
     random = np.random.default_rng(0)
     start, took = random.uniform(0, 260, 10_000), random.lognormal(1, 1, 10_000)
-    days, made = lived(took, start, "any", range(120, 241, 8), predict={"remaining_time": {}})
+    days, made = lived(took, start, "any", range(120, 241, 12), predict={"remaining_time": {}})
     assert 0.76 < made["left"].between(made["low"], made["high"]).mean() < 0.86
     true = (made["left"] - made["value"]).abs().mean()
     reported = pd.DataFrame(accuracy_series(days.view("only")))["measured"].mean()

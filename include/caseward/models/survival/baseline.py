@@ -50,6 +50,8 @@ class Baseline:
         return logit(np.clip(going, SUREST, 1 - SUREST))
 
     def _hazard(self, ages: np.ndarray) -> np.ndarray:
-        """A case that is older than any seen has an even chance of taking as long again."""
-        beyond = np.log(np.maximum(ages / max(self.ages[-1], 1e-3), 1))
+        """Past the oldest case seen, the tail is Pareto's, with the slope that the oldest cases showed."""
+        oldest = max(self.ages[-1], 1e-3)
+        index = (self.hazards[-1] - np.interp(oldest / np.e, self.ages, self.hazards)).clip(min=1)
+        beyond = index * np.log(np.maximum(ages / oldest, 1))
         return np.interp(ages, self.ages, self.hazards) + beyond

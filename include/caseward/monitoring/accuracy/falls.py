@@ -10,7 +10,7 @@ import numpy as np
 from caseward.days import FEWEST_CASES, LONGEST_WINDOW, PLENTY_OF_CASES, WEEK, window_widths
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.record import Record
-from caseward.monitoring.accuracy.sums import SHAPE, Figure, named
+from caseward.monitoring.accuracy.sums import SHAPE, Z_95, Figure, interval, named
 from caseward.process.monitoring import Accuracy
 
 SMALLEST_RISE, SMALLEST_STEP = 0.15, 0.02
@@ -23,12 +23,12 @@ LEAD_UP = 4 * WEEK
 class Fall:
     """One test, whether or not it found anything."""
 
-    against: Literal["deployment", "limit", "falling", "baseline"]
+    against: Literal["deployment", "limit", "falling", "baseline", "halved"]
     subgroup: str
     width: int
     before: float
     after: float
-    """Losses; against a limit, scores; against the baseline, skills."""
+    """Losses; against a limit or halved, scores; against the baseline, skills."""
     cases: int
     z: float
     """In standard errors. It is 0 for a difference that is too small to matter."""
@@ -43,6 +43,7 @@ def falls(settings: Accuracy, record: Record) -> Iterator[Fall]:
             elif settings.falling_for is None:
                 yield from _since_deployment(record, subgroup, width)
                 yield from _lost_skill(record, subgroup, width)
+                yield from _halved_f1(record, subgroup, width)
         if settings.falling_for:
             yield from _falling(record, subgroup, settings.falling_for.days // WEEK)
 
@@ -84,6 +85,17 @@ def _lost_skill(record: Record, subgroup: str, width: int) -> Iterator[Fall]:
         error = (spread * (1 / before.cases + 1 / after.cases) * _overdispersion(earlier)) ** 0.5
         z = lost / max(error, 1e-6) * (lost >= LOST_SKILL * before.value)
         yield Fall("baseline", subgroup, width, before.value, after.value, after.cases, float(z))
+
+
+def _halved_f1(record: Record, subgroup: str, width: int) -> Iterator[Fall]:
+    """A rare outcome's loss rests on a few cases, and recalibration soon hides the wrong warnings."""
+    daily = record.daily(subgroup).score
+    earlier, latest = daily[:-width][-LONGEST_WINDOW:], daily[-width:]
+    before, after = Figure.of(earlier), Figure.of(latest)
+    if record.task == "binary" and before and after and after.value < before.value / 2:
+        margins = before.value - interval("binary", earlier)[0], interval("binary", latest)[1] - after.value
+        z = Z_95 * (before.value - after.value) / np.hypot(*margins)
+        yield Fall("halved", subgroup, width, before.value, after.value, after.cases, float(z))
 
 
 def _past_limit(record: Record, subgroup: str, width: int, limit: float) -> Iterator[Fall]:

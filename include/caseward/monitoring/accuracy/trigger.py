@@ -63,6 +63,8 @@ def _after_mending(situation: Situation) -> Record:
 
 def _in_words(record: Record, fall: Fall) -> str:
     where = f" where {fall.subgroup}" if fall.subgroup else ""
+    if fall.against == "halved":
+        return f"F1{where} fell from {fall.before:.2f} to {fall.after:.2f}"
     if fall.against == "limit":
         return f"{SCORE_NAMES[record.task]}{where} is {fall.after:.3g}, past the limit of {fall.before:.3g}"
     if fall.against == "baseline":
