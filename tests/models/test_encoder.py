@@ -115,7 +115,7 @@ def test_numbers_that_are_categories_are_not_added_up():
         features=PROCESS.features, columns=dict(PROCESS.columns) | {"categories": ["Amount"]}
     )
     features = candidate_features(at_all_events(events, process))
-    assert {each.kind for each in features if each.column == "amount"} == {"is", "count"}
+    assert {each.kind for each in features if each.column == "amount"} == {"is", "count", "load"}
 
 
 def test_a_stored_feature_that_names_a_format_reads_that_format_alone():
