@@ -4,6 +4,8 @@ import numpy as np
 
 LEVELS = np.arange(-5, 5.1, 0.5)
 """The log odds of having ended."""
+FARTHEST = np.log(4)
+"""No date lies more than four times as far ahead as the last horizon."""
 SECOND = 1 / 86_400
 
 
@@ -13,10 +15,10 @@ def quantiles(horizons: np.ndarray, going: np.ndarray) -> np.ndarray:
     A learner may let the odds rise with the horizon. Sorting mends that (Chernozhukov et al., 2010).
     """
     ended, logs = np.sort(-going, axis=1), np.log(horizons)
-    # Before the first horizon, the odds of having ended grow in step with the time.
-    early = np.minimum(LEVELS - ended[:, :1], 0)
-    found = _along(np.tile(LEVELS, len(ended)), np.repeat(ended, len(LEVELS), axis=0), logs)
-    return np.exp(found.reshape(early.shape) + early)
+    inside = _along(np.tile(LEVELS, len(ended)), np.repeat(ended, len(LEVELS), axis=0), logs)
+    # Beyond either end, the odds of having ended grow in step with the time.
+    beyond = LEVELS - np.clip(LEVELS, ended[:, :1], ended[:, -1:])
+    return np.exp(inside.reshape(beyond.shape) + np.minimum(beyond, FARTHEST))
 
 
 def days_at(curves: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
