@@ -15,7 +15,8 @@ from caseward.process.monitoring import Accuracy
 
 SMALLEST_RISE, SMALLEST_STEP = 0.15, 0.02
 """A loss must rise by this part of itself to matter and, where yes is as common as no, by this much."""
-SMALLEST_SKILL, LOST_SKILL = 0.05, 1 / 3
+LOST_SKILL, SMALLEST_SKILL = 1 / 3, 0.05
+"""A skill must fall by this part of itself to matter, and by this much."""
 LEAD_UP = 4 * WEEK
 
 
@@ -79,11 +80,11 @@ def _lost_skill(record: Record, subgroup: str, width: int) -> Iterator[Fall]:
     daily = record.daily(subgroup).skill
     earlier = daily[:-width][-LONGEST_WINDOW:]
     before, after = Figure.of(earlier), Figure.of(daily[-width:])
-    if before and after and before.value >= SMALLEST_SKILL and min(before.cases, after.cases) >= FEWEST_CASES:
+    if before and after and before.value > 0 and min(before.cases, after.cases) >= FEWEST_CASES:
         lost = before.value - after.value
         spread = max(figure.error**2 * figure.cases for figure in (before, after))
         error = (spread * (1 / before.cases + 1 / after.cases) * _overdispersion(earlier)) ** 0.5
-        z = lost / max(error, 1e-6) * (lost >= LOST_SKILL * before.value)
+        z = lost / max(error, 1e-6) * (lost >= max(LOST_SKILL * before.value, SMALLEST_SKILL))
         yield Fall("baseline", subgroup, width, before.value, after.value, after.cases, float(z))
 
 
