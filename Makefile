@@ -32,9 +32,10 @@ lint: .venv/installed-dev
 bench: install
 	$(BIN)/python benchmarks/suite.py $(PARTS)
 
-# Run after changing a setting or its docstring.
+# Run after changing a setting, a command, or the help of either.
 docs: install
 	$(BIN)/python scripts/configuration_reference.py
+	$(BIN)/python scripts/command_reference.py
 
 # Run after changing a dependency in pyproject.toml. The image's comes first, since its extras limit the rest.
 lock: $(UV)

@@ -116,7 +116,7 @@ def init(
 
 
 def schema(
-    kind: Annotated[Literal["process", "scenarios"], typer.Argument(help="The kind of file.")],
+    kind: Annotated[Literal["process", "scenarios"], typer.Argument(help="`process` or `scenarios`.")],
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Print the JSON Schema of a process or scenario file, for completion in an editor."""

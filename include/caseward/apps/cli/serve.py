@@ -13,7 +13,7 @@ from caseward.errors import UserError
 
 
 def serve(
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     host: Annotated[str, typer.Option(help="The address to listen on. It speaks plain HTTP.")] = "127.0.0.1",
 ) -> None:
     """Score cases and take in events over HTTP, for the processes in CASEWARD_PROCESSES."""
