@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import typer
 
 from caseward.apps.cli.app import app
 from tests.desk import query
-from tests.docs.manual import PAGES, ROOT, blocks, each_page, inline, script
+from tests.docs.manual import GUIDE, PAGES, ROOT, blocks, each_page, inline, script
 
 # By how a command begins: the test that covers it, or else why none does.
 NOT_RUN = {
@@ -20,6 +21,8 @@ NOT_RUN = {
     "docker-compose config": "tests/deployment/test_compose_file.py",
     r"(git pull && |\(umask 077; )?docker compose": "It needs Docker; test_celery.py runs the services.",
     "airflow celery worker": "tests/deployment/test_celery.py",
+    "airflow users create": "It is FAB's own command.",
+    "python scripts/sample_log.py": "tests/docs/test_commands.py",
     "pip install|uv build": "tests/deployment/test_installing.py",
     "make docs": "tests/docs/test_reference.py",
     "make (install|test|quick|lint)|pytest tests/": "It is what runs these tests.",
@@ -94,7 +97,6 @@ SCRIPTS = {page.name: commands for page in PAGES if (commands := typed(script(pa
 INLINE = sorted({each for page in PAGES for each in typed(inline(page)) if not is_only_named(each)})
 PYTHON = {
     "scenarios.md": "competitor_campaign",
-    "change-points.md": r"2024-01-\d\d .* \w+",
     "python.md": r"(?s)SD\d+ .*ensemble +0\.\d.*tickets, version \d.*accuracy 0\.[6-9]",
 }
 
@@ -156,6 +158,12 @@ def test_no_python_example_is_left_out(page):
 def test_python_examples_run(reader, page, capsys):
     exec("".join(blocks(ROOT / "docs" / page, "python")), {})
     assert re.search(PYTHON[page], capsys.readouterr().out)
+
+
+def test_the_guide_shows_the_rows_of_its_sample_log(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "scripts/sample_log.py"), run_name="__main__")
+    assert Path("tickets.csv").read_text().startswith(blocks(GUIDE[0], "text")[0])
 
 
 def test_the_dag_file_that_is_shown_is_the_one_that_is_written(tmp_path):

@@ -1,7 +1,9 @@
 """What can be checked without running anything."""
 
 import re
+from itertools import pairwise
 
+import pytest
 import typer
 import yaml
 
@@ -9,7 +11,7 @@ from caseward.apps.cli.app import app
 from caseward.process import Process
 from caseward.process.scenarios import SCENARIOS, Response
 from tests.builders import settings_with
-from tests.docs.manual import FENCED, PAGES, ROOT, blocks, each_page, inline, script
+from tests.docs.manual import FENCED, GUIDE, PAGES, ROOT, blocks, each_page, inline, script
 
 
 def anchors(page):
@@ -17,7 +19,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -26,7 +28,17 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme, *pages = PAGES
-    assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
+    assert [page.name for page in pages if f"({page.relative_to(ROOT)})" not in readme.read_text()] == []
+
+
+def test_each_page_of_the_guide_leads_to_the_next():
+    for page, following in pairwise(GUIDE):
+        assert page.read_text().endswith(f"]({following.name}).\n"), page.name
+
+
+def test_every_picture_is_shown():
+    text = "".join(page.read_text() for page in PAGES)
+    assert [each.name for each in (ROOT / "docs/images").iterdir() if f"images/{each.name})" not in text] == []
 
 
 @each_page
