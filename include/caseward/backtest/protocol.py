@@ -70,7 +70,8 @@ class Backtest:
         votes = Votes(self.process, self.history, prefixes[~labels.certain])
         votes.of([fit for model in models.values() for fit in model.fits])  # one encoding for them all
         predictions = {
-            name: with_certain(model.task, model.answer(votes), labels) for name, model in models.items()
+            name: pd.DataFrame(with_certain(model.task, model.answer(votes), labels))
+            for name, model in models.items()
         }
         return Round(interval, labels, models, predictions)
 

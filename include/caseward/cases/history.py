@@ -64,9 +64,12 @@ class History:
         cls, events: pd.DataFrame, as_of: datetime, complete: Complete | None, feed: Feed | None = None
     ) -> "History":
         """From an event frame in any order. Events of a case that tie in time keep theirs."""
-        order = np.lexsort((seconds(events["time"]), pd.factorize(events["case"], sort=True)[0]))
-        known = order[(events["time"] <= as_of).to_numpy()[order]]
-        history = cls(events.take(known).reset_index(drop=True), as_of, complete, feed or Feed())
+        times = events["time"]
+        order = np.lexsort((seconds(times), pd.factorize(events["case"].array, sort=True)[0]))
+        known = order[np.asarray(times.array <= as_of)[order]]
+        if not np.array_equal(known, np.arange(len(events))):
+            events = events.take(known)
+        history = cls(events.reset_index(drop=True), as_of, complete, feed or Feed())
         return history._with_reused_ids_apart()._up_to_the_decisions()
 
     def _up_to_the_decisions(self) -> "History":
@@ -112,14 +115,15 @@ class History:
         if column not in self._codes:
             if column not in self.events:
                 return np.full(len(self.events), -1), pd.Index([], dtype="str")
-            self._codes[column] = pd.factorize(self.events[column])
+            codes, values = self.events[column].array.factorize()
+            self._codes[column] = codes, pd.Index(values, copy=False)
         return self._codes[column]
 
     def is_activity(self, names: Iterable[str]) -> np.ndarray:
         """Per row, whether it is one of these activities, in any letter case."""
         codes, activities = self.codes("activity")
         wanted = {name.strip().casefold() for name in names}
-        return np.array([activity.casefold() in wanted for activity in activities], bool)[codes]
+        return np.array([activity.casefold() in wanted for activity in activities.tolist()], bool)[codes]
 
     @property
     def now(self) -> float:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from caseward.cases.events import Events
@@ -48,7 +49,7 @@ class Scorer:
             cases = indexes_of(history, page)
             present = history.at_present(cases)
             for target, version, model in live if len(cases) else ():
-                made = model.explain(target, history, present) if model else {}
+                made = model.explained(target, history, present) if model else {}
                 columns = {
                     "case": history.case_ids[cases].tolist(),
                     "position": (history.lengths[cases] - 1).tolist(),
@@ -80,7 +81,7 @@ class Scorer:
         return (latest.version, as_last_run(tx, *live)) if live else (None, None)
 
 
-def _plain(column: pd.Series) -> list:
+def _plain(column: np.ndarray | pd.DatetimeIndex) -> list:
     return [None if value is pd.NaT else value for value in column.tolist()]
 
 

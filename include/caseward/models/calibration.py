@@ -53,7 +53,10 @@ class Calibration:
 
     def apply(self, task: Task, raw: pd.DataFrame) -> pd.DataFrame:
         """From the members' mean `value` and the name that they `predicted` to the model's answer."""
-        value = raw["value"].to_numpy()
+        return pd.DataFrame(self.columns(task, raw))
+
+    def columns(self, task: Task, raw: pd.DataFrame | dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        value = np.asarray(raw["value"])
         low = high = np.full(len(value), np.nan)
         if task == "regression":
             floor = -np.inf if self.floor is None else self.floor
@@ -62,8 +65,8 @@ class Calibration:
             predicted = value = np.maximum(value, floor)
         else:
             value = expit(self.slope * log_odds(value) + self.shift)
-            predicted = value > self.threshold if task == "binary" else raw["predicted"].to_numpy(object)
-        return pd.DataFrame({"value": value, "predicted": predicted, "low": low, "high": high})
+            predicted = value > self.threshold if task == "binary" else np.asarray(raw["predicted"], object)
+        return {"value": value, "predicted": predicted, "low": low, "high": high}
 
 
 def uncalibrated(settings: ModelSettings) -> Calibration:

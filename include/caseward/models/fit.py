@@ -30,7 +30,7 @@ from caseward.models.survival.curves import LEVELS, days_at, quantiles
 from caseward.models.training_table import NothingToLearn, training_table
 from caseward.process import Process
 from caseward.process.model import ModelSettings
-from caseward.targets import indicator_on, timed_on
+from caseward.targets import indicator_on
 from caseward.targets.protocol import Task
 from caseward.version import VERSION
 
@@ -138,8 +138,8 @@ class Fit:
         assert self.baseline
         asked = encoder.process, encoder.history, encoder.prefixes, self.baseline
         if horizon is None and self.task == "binary":
-            left = timed_on(encoder.history, encoder.process).time_left(encoder.history, encoder.prefixes)
-            return ahead_of(*asked, np.nan_to_num(np.maximum(left, 0), nan=self.horizons[-1]), True)
+            left = encoder.time_left
+            return ahead_of(*asked, np.where(np.isnan(left), self.horizons[-1], left), True)
         return ahead_of(*asked, horizon or float(np.median(self.horizons)))
 
     def _answers(self, matrix: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,6 @@ from caseward.models.calibration import (
     with_best_threshold,
 )
 from caseward.models.cohort import Cohort, scores_on
-from caseward.models.features.encoder import Encoder
 from caseward.models.fit import Fit
 from caseward.models.logistic import log_odds
 from caseward.models.metrics import metrics
@@ -37,6 +37,8 @@ LIGHTEST = 0.05
 MOST_MEMBERS = 12
 DATES = ("earliest_at", "expected_at", "latest_at")
 """When a case's clock stops: the median, inside an interval."""
+Arrays = dict[str, Any]
+"""A frame's columns. For one case, making a frame costs more than a member's vote."""
 
 
 @dataclass(frozen=True)
@@ -79,52 +81,58 @@ class Model:
         A time-to-event model adds `baseline`, and `deadline` and `raw` to a risk or `DATES` to a time.
         """
         labels, votes = _undecided(process, history, prefixes)
-        return self._dated(with_certain(self.task, self.answer(votes), labels), process, history, prefixes)
+        made = with_certain(self.task, self._answer(votes), labels)
+        return pd.DataFrame(made | self._dates(made, process, history, prefixes))
 
     def explain(self, process: Process, history: History, prefixes: Prefixes) -> pd.DataFrame:
         """As `predict`, with `reasons`: what most raises each value. A certain outcome has none.
 
         A time-to-event model's risks get their `DATES` too.
         """
+        return pd.DataFrame(self.explained(process, history, prefixes))
+
+    def explained(self, process: Process, history: History, prefixes: Prefixes) -> Arrays:
+        """The columns of `explain`."""
         labels, votes = _undecided(process, history, prefixes)
-        answers = self.answer(votes)
-        names = answers["predicted"].to_numpy(object) if self.task == "multiclass" else None
+        answers = self._answer(votes)
+        names = answers["predicted"] if self.task == "multiclass" else None
         found = iter(top_reasons(dict(zip(self.fits, self.shares, strict=True)), votes, names))
-        explained = self._dated(with_certain(self.task, answers, labels), process, history, prefixes)
+        made = with_certain(self.task, answers, labels)
+        made |= self._dates(made, process, history, prefixes)
         if self.is_timed and self.task == "binary":
-            days = self._days_left(
-                explained, Votes(process, history, prefixes) if labels.certain.any() else votes
-            )
-            explained = explained.assign(**_as_dates(prefixes, days))
-        explained["reasons"] = [[] if certain else next(found) for certain in labels.certain.tolist()]
-        return explained
+            days = self._days_left(made, Votes(process, history, prefixes) if labels.certain.any() else votes)
+            made |= _as_dates(prefixes, days)
+        reasons = ([] if certain else next(found) for certain in labels.certain.tolist())
+        return made | {"reasons": np.fromiter(reasons, object)}
 
     def answer(self, votes: Votes) -> pd.DataFrame:
         """As `predict`, but by the fits alone, even where the outcome is certain."""
+        return pd.DataFrame(self._answer(votes))
+
+    def _answer(self, votes: Votes) -> Arrays:
         if not self.is_timed:
-            return self.calibration.apply(self.task, self.mean_vote(votes))
-        baseline = self.fits[-1].by_age(Encoder(votes.process, votes.history, votes.prefixes))
+            return self.calibration.columns(self.task, self.mean_vote(votes))
+        baseline = self.fits[-1].by_age(votes.encoder())
         mean = np.tensordot(self.shares, votes.of(self.fits), 1)
         if self.task == "regression":
             levels = -self.recalibration.undo(-logit(interval_of(votes.process.model)))
             low, value, high = (days_at(mean, level) for level in levels)
-            columns = {"value": value, "predicted": value, "low": low, "high": high}
-            return pd.DataFrame(columns | {"baseline": baseline})
+            return {"value": value, "predicted": value, "low": low, "high": high, "baseline": baseline}
         risk = expit(self.recalibration.apply(log_odds(mean[:, 0]), log_odds(baseline)))
-        answers = self.calibration.apply(self.task, pd.DataFrame({"value": risk}))
-        return answers.assign(baseline=baseline, raw=mean[:, 0])
+        return self.calibration.columns(self.task, {"value": risk}) | {
+            "baseline": baseline,
+            "raw": mean[:, 0],
+        }
 
-    def _dated(
-        self, made: pd.DataFrame, process: Process, history: History, prefixes: Prefixes
-    ) -> pd.DataFrame:
+    def _dates(self, made: Arrays, process: Process, history: History, prefixes: Prefixes) -> Arrays:
         if process.predict.duration:
-            return made.assign(deadline=timestamps(timed_on(history, process).deadlines(history, prefixes)))
+            return {"deadline": timestamps(timed_on(history, process).deadlines(history, prefixes))}
         if self.task == "regression":
-            days = made[["low", "value", "high"]].to_numpy().T
-            return made.assign(**_as_dates(prefixes, np.where(made["certain"], np.nan, days)))
-        return made
+            days = [made["low"], made["value"], made["high"]]
+            return _as_dates(prefixes, np.where(made["certain"], np.nan, days))
+        return {}
 
-    def _days_left(self, made: pd.DataFrame, votes: Votes) -> np.ndarray:
+    def _days_left(self, made: Arrays, votes: Votes) -> np.ndarray:
         """`DATES` by prefixes. The newest member's curve is shifted to have the risk at the deadline."""
         history, prefixes, fit = votes.history, votes.prefixes, self.fits[-1]
         curves = np.empty((len(prefixes), len(LEVELS)))
@@ -132,7 +140,7 @@ class Model:
             curves[rows] = fit.curves(encoder)
         indicator = timed_on(history, votes.process)
         left = (indicator.deadlines(history, prefixes) - prefixes.at) / DAY
-        in_time = np.where(made["certain"] | ~(left > 0), np.nan, -log_odds(made["value"].to_numpy()))
+        in_time = np.where(made["certain"] | ~(left > 0), np.nan, -log_odds(made["value"]))
         days = [through(curves, left, in_time, level) for level in logit(interval_of(votes.process.model))]
         has_ended = indicator.ends(history).at[history.case_of_row[prefixes.rows]] <= prefixes.at
         return np.where(has_ended, np.nan, days)
@@ -201,7 +209,7 @@ def _undecided(process: Process, history: History, prefixes: Prefixes) -> tuple[
     return labels, Votes(process, history, prefixes[~labels.certain])
 
 
-def with_certain(task: Task, answers: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+def with_certain(task: Task, answers: pd.DataFrame | Arrays, labels: Labels) -> Arrays:
     """The answers for the undecided prefixes, and between them the outcomes that are certain."""
     value = np.ones(len(labels.value)) if task == "multiclass" else labels.value.astype(float)
     bound = value if task == "regression" else np.full(len(value), np.nan)
@@ -214,8 +222,8 @@ def with_certain(task: Task, answers: pd.DataFrame, labels: Labels) -> pd.DataFr
     }
     columns |= {name: np.full(len(value), np.nan) for name in answers if name not in columns}
     for name, column in columns.items():
-        column[~labels.certain] = answers[name].to_numpy()
-    return pd.DataFrame(columns | {"certain": labels.certain})
+        column[~labels.certain] = np.asarray(answers[name])
+    return columns | {"certain": labels.certain}
 
 
 def next_model(

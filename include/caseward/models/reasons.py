@@ -1,5 +1,6 @@
 """Why a prediction is as high as it is, in the user's own column names."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -87,8 +88,9 @@ def _wording(topic: Feature, columns: dict[str, str], encoder: Encoder, rows: np
         used, codes = np.unique(encoder.codes_at(column, topic.position)[rows], return_inverse=True)
         values = np.append(column.values.to_numpy(object), "empty")[used]
         # A whole number may be a code, and stays as it is written.
-        numbers = column.numbers[used]
-        values[numbers % 1 > 0] = [figure(number) for number in numbers[numbers % 1 > 0]]
+        if any(re.search("[.,]|[eE]-", value) for value in values):
+            numbers = column.numbers[used]
+            values[numbers % 1 > 0] = [figure(number) for number in numbers[numbers % 1 > 0]]
         verb = {LATEST: "is", FIRST: "began as"}.get(topic.position, f"at event {topic.position + 1} was")
         return np.array([f"{name} {verb} {value[:LONGEST_VALUE]}" for value in values], object)[codes]
     numbers, codes = np.unique(encoder.matrix([topic])[rows, 0], return_inverse=True)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from caseward.models.features.feature import LATEST, Feature
 from caseward.models.features.functions import values_of
 from caseward.models.features.load import Queueing, compute_load, queueings
 from caseward.process import Process
-from caseward.targets import indicator_on
+from caseward.targets import indicator_on, timed_on
 from caseward.targets.along_cases import at_age, latest_row
 
 FEW_ROWS = 200
@@ -31,20 +32,19 @@ class Encoder:
     def matrix(self, features: Sequence[Feature], only: Iterable[int] | None = None) -> np.ndarray:
         """A row per prefix and a column per feature. Columns not in `only` are left at zero."""
         wanted = range(len(features)) if only is None else list(only)
-        self.prepare(features[index] for index in wanted)
+        self.prepare(chosen := [features[index] for index in wanted])
         matrix = np.zeros((len(self.prefixes), len(features)), np.float32, order="F")
-        for index in wanted:
-            matrix[:, index] = self._computed[features[index]]
+        for column, feature in zip(wanted, chosen, strict=True):
+            matrix[:, column] = self._computed[feature]
         return matrix
 
     def prepare(self, features: Iterable[Feature]) -> None:
         """Features of one kind and column are much cheaper together than one by one."""
         groups: dict[object, list[Feature]] = defaultdict(list)
-        for feature in dict.fromkeys(features):
-            if feature not in self._computed:
-                groups[
-                    "load" if feature.kind == "load" else (feature.kind, feature.column, feature.position)
-                ].append(feature)
+        for feature in dict.fromkeys(filterfalse(self._computed.__contains__, features)):
+            groups[
+                "load" if feature.kind == "load" else (feature.kind, feature.column, feature.position)
+            ].append(feature)
         for group in groups.values():
             self._computed.update(zip(group, self._compute(group), strict=True))
 
@@ -72,6 +72,12 @@ class Encoder:
     @cached_property
     def of_indicator(self) -> dict[str, np.ndarray]:
         return indicator_on(self.history, self.process).features(self.history, self.prefixes)
+
+    @cached_property
+    def time_left(self) -> np.ndarray:
+        """The seconds to each deadline; NaN without one."""
+        left = timed_on(self.history, self.process).time_left(self.history, self.prefixes)
+        return np.nan_to_num(np.maximum(left, 0), nan=np.nan)
 
     def _compute(self, group: list[Feature]) -> Iterable[np.ndarray]:
         kind, name, *_ = group[0]
@@ -167,5 +173,7 @@ def _events_lately(history: History, prefixes: Prefixes, days: int) -> np.ndarra
 def _time_since(history: History, prefixes: Prefixes, activity: str) -> np.ndarray:
     """Since the case last had this activity; -1 if it has not."""
     codes, activities = history.codes("activity")
-    rows = latest_row(history, np.asarray(activities == activity)[codes])[prefixes.rows]
+    rows = latest_row(history, np.array([each == activity for each in activities.tolist()], bool)[codes])[
+        prefixes.rows
+    ]
     return np.where(rows >= 0, prefixes.at - history.times[rows], -1)
