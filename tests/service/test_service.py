@@ -1,12 +1,17 @@
 import json
+import socket
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import caseward
+from caseward.apps.cli.serve import _listening
 from caseward.apps.service import app, backend
 from caseward.engine.day import retrain
 from caseward.engine.decision import request_by_hand
+from caseward.engine.removing import rename_process
+from caseward.errors import UserError
+from caseward.events.delivery import take_received
 from caseward.events.erasure import forget
 from caseward.models.deployments import promote, roll_back
 from tests.builders import day
@@ -70,6 +75,45 @@ def test_neither_a_retry_nor_the_export_adds_an_event_twice(desk, with_id):
         desk.run(5)
     assert stored_events(desk) == len(export) > 50
     assert desk.query("SELECT count(*) FROM events WHERE attributes ? 'amount'") == [(len(export),)]
+
+
+def test_an_event_that_comes_again_with_other_columns_counts_once_before_a_run(live, client):
+    """Two rows of one request are two events, however often it is sent."""
+    thin = {name: value for name, value in NEW.items() if name != "amount"}
+    pair = [each | {"case": "pair"} for each in (thin, NEW)]
+    for events in ([thin], [NEW], [thin], pair, pair):
+        client.post("events", json={"events": events})
+    assert live.query("SELECT DISTINCT position FROM served_predictions WHERE case_id <> 'pair'") == [(0,)]
+    full, less = (
+        predictions(client.post("predict", json={"events": [each], "as_of": NEW["time"]}))
+        for each in (NEW, NEW | {"kind": None})
+    )
+    assert full == less
+    [batch] = take_received(live.store, live.process, day(TRAINED))
+    assert batch.stored == 3
+    assert live.query("SELECT attributes ->> 'amount' FROM events WHERE case_id LIKE 'N/%%'") == [("120",)]
+
+
+def test_renaming_keeps_what_was_acknowledged_under_the_new_name(live, client):
+    rename_process(live.store, "tickets", "former")
+    client.post("events", json={"events": [NEW]})
+    rename_process(live.store, "former", "tickets")
+    assert predictions(client.get("cases/N/1 <b>"))[NEW["case"]]["model"] == 1
+
+
+def test_the_api_has_no_model_for_a_question_that_was_edited(live):
+    live.configure(**SETTINGS | {"targets": {"late": {"predict": {"duration": {"over": "1d"}}}}})
+    with pytest.raises(UserError, match="has no live model"):
+        caseward.connect(live.process, live.url).model()
+
+
+def test_an_answer_is_not_held_back_for_an_acknowledgement():
+    with (
+        _listening("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_repeated_activity_is_not_taken_for_a_corrected_time(desk):
@@ -153,6 +197,11 @@ def test_bad_input_is_refused_whole_with_the_field_and_the_cause(live, client, m
     [problem] = client.post("events", json={"events": [NEW | {"kind": "easy"}, NEW]}).json()["detail"]
     assert problem == {"field": "events[1]", "cause": "it fails expect_column_values_to_be_in_set on 'kind'"}
     assert live.query("SELECT count(*) FROM received_events") == [(0,)]
+    without_kind = {name: value for name, value in NEW.items() if name != "kind"}
+    assert predictions(client.post("events", json={"events": [without_kind]}))
+    filled = {"type": "expect_column_values_to_not_be_null", "column": "kind", "on_failure": "quarantine"}
+    live.configure(**SETTINGS, expectations=[filled])
+    assert client.post("events", json={"events": [without_kind]}).json()["detail"][0]["field"] == "events[0]"
     live.file.write_text("name: [")
     assert client.get("cases/T300").status_code == 200
 

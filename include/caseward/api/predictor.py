@@ -13,13 +13,12 @@ from caseward.engine.decision import request_by_hand
 from caseward.engine.memory import MemoryStore
 from caseward.errors import UserError
 from caseward.feed.clock import update_cases
-from caseward.models import registry
 from caseward.models.features import model_attributes
 from caseward.models.histories import in_pages, indexes_of
 from caseward.models.model import Model
 from caseward.models.registry import Version
 from caseward.models.scoring import as_last_run
-from caseward.models.serving import load_model
+from caseward.models.serving import current_version, load_model
 from caseward.process import Process
 from caseward.process.alerts import Alerts
 from caseward.targets import indicator_for
@@ -37,7 +36,7 @@ class Predictor:
 
     @classmethod
     def _live_in(cls, tx: Transaction, process: Process) -> "Predictor | None":
-        live = registry.live_version(tx)
+        live = current_version(tx, process)
         return cls(process, live, as_last_run(tx, live, load_model(tx, live))) if live else None
 
     @property

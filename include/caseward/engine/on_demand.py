@@ -17,13 +17,12 @@ from caseward.db.connection import Row, Transaction
 from caseward.events.store.received import EventsSoFar, latest_waiting
 from caseward.feed.watermark import carried_forward
 from caseward.log.parsing import Chunk
-from caseward.models import registry
 from caseward.models.features import model_attributes
 from caseward.models.histories import in_pages, indexes_of
 from caseward.models.model import Model
 from caseward.models.registry import DEPLOYMENTS, Deployment, Version
 from caseward.models.scoring import as_last_run
-from caseward.models.serving import fingerprint_of, load_model
+from caseward.models.serving import current_version, load_model
 from caseward.process import Process
 
 
@@ -73,10 +72,8 @@ class Scorer:
             return None, None
         deployment, live = self._loaded.get(target.target, (None, None))
         if deployment != latest:
-            version = registry.find_version(tx, latest.version)
-            # After an edit of what is predicted, the live model answers another question.
-            is_current = version and version.fingerprint == fingerprint_of(tx, target)
-            live = (version, load_model(tx, version)) if version and is_current else None
+            version = current_version(tx, target)
+            live = (version, load_model(tx, version)) if version else None
             self._loaded[target.target] = latest, live
         return (latest.version, as_last_run(tx, *live)) if live else (None, None)
 

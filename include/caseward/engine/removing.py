@@ -4,7 +4,7 @@ from caseward.db.connection import Store, Transaction
 from caseward.db.tables import OF_TARGETS
 from caseward.errors import UserError
 from caseward.events.erasure import all_tables, owned
-from caseward.events.store import batches
+from caseward.events.store import batches, received
 from caseward.process.process import checked_name
 from caseward.process.settings import nearest
 
@@ -22,6 +22,8 @@ def rename_process(store: Store, old: str, new: str) -> None:
             raise UserError(
                 f"the store already has a process called {new}; choose another name, or remove it"
             )
+        # If the file was edited first, the service has been acknowledging events under the new name.
+        received.hand_over(tx, old)
         _remove(tx)
         if not tx.execute("UPDATE processes SET name = %(new)s WHERE name = %(old)s", old=old, new=new):
             raise _unknown(tx, old)

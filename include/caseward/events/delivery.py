@@ -107,7 +107,7 @@ def take_received(store: Store, process: Process, as_of: datetime) -> list[Batch
             return []
         with staging.staging(tx):
             batch = batches.open_batch(tx, SERVICE, "", reading_of(process), process.columns, as_of)
-            batch.rows, period = received.stage_received(tx, batch.id)
+            batch.rows, period = received.stage_received(tx, batch.id, process.columns)
             erasure.drop_forgotten_from_staged(tx)
             _store(tx, process, batch, None, as_of)
             batches.save_period(tx, batch.id, period)

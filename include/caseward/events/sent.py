@@ -3,9 +3,13 @@
 import io
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from threading import Lock
 from typing import Any
+
+import pandas as pd
+import pyarrow as pa
 
 from caseward.db.connection import Transaction
 from caseward.errors import UserError
@@ -14,7 +18,7 @@ from caseward.events.store import batches
 from caseward.log.formats import json_lines
 from caseward.log.judging import Judge
 from caseward.log.parsing import Chunk, Parser
-from caseward.log.raw import Hints, Unreadable, UnreadableSource
+from caseward.log.raw import Hints, RawRows, Unreadable, UnreadableSource
 from caseward.process import Process
 from caseward.process.expectations import Expectation
 
@@ -41,7 +45,8 @@ def read_sent(tx: Transaction, process: Process, events: Sequence[Mapping[str, A
     except RecursionError:
         raise BadEvents({None: "it is nested too deeply"}) from None
     judge = Judge(process.columns, list(filter(_refuses_rows, process.expectations)))
-    judge.add(chunk.good, chunk.events)
+    # A sender may leave out a key that has no value.
+    judge.add(*_with_empty(chunk, [name for name in sorted(judge.wanted) if name not in chunk.events]))
     periods = batches.stored_periods(tx)
     with _great_expectations:
         verdict = judge.verdict(periods, now)
@@ -59,6 +64,14 @@ def read_sent(tx: Transaction, process: Process, events: Sequence[Mapping[str, A
     if forgotten := erasure.forgotten_among(tx, chunk.events["case"].tolist()):
         return chunk.keeping(~chunk.events["case"].isin(forgotten).to_numpy())
     return chunk
+
+
+def _with_empty(chunk: Chunk, names: list[str]) -> tuple[RawRows, pd.DataFrame]:
+    table, events = chunk.good.table, chunk.events
+    for name in names:
+        table = table.append_column(name, pa.nulls(len(table), pa.string()))
+        events = events.assign(**{name: pd.Series(dtype="str")})
+    return replace(chunk.good, table=table), events
 
 
 def _refuses_rows(expectation: Expectation) -> bool:

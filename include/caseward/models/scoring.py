@@ -13,7 +13,6 @@ from caseward.alerts.digest import raise_digest
 from caseward.cases.store import case_ids_where
 from caseward.days import time_of
 from caseward.db.connection import Row, Transaction
-from caseward.models import registry
 from caseward.models.claims import latest_recalibration, recalibrated
 from caseward.models.features import model_attributes
 from caseward.models.features.functions import faults_on
@@ -21,7 +20,7 @@ from caseward.models.histories import in_pages, indexes_of
 from caseward.models.model import Model
 from caseward.models.predictions import PREDICTIONS, SCORINGS, Scoring
 from caseward.models.registry import Version
-from caseward.models.serving import fingerprint_of, serving_model
+from caseward.models.serving import current_version, serving_model
 from caseward.process import Process
 from caseward.targets import indicator_for
 from caseward.targets.protocol import Task
@@ -85,8 +84,7 @@ def list_open_cases(tx: Transaction) -> list[Row]:
 
 
 def _begin(tx: Transaction, process: Process) -> tuple[Process, Model, Scoring] | None:
-    live = registry.live_version(tx)
-    if live is None or live.fingerprint != fingerprint_of(tx, process):
+    if (live := current_version(tx, process)) is None:
         return None
     scoring = Scoring(tx.clock, tx.state.revision, live.fingerprint, live.version)
     if scoring == tx.first(SCORINGS) or not (serving := serving_model(tx, process)):

@@ -64,6 +64,12 @@ def fingerprint_of(tx: Transaction, process: Process) -> str:
     return process.labelling
 
 
+def current_version(tx: Transaction, process: Process) -> Version | None:
+    """The live one, unless what is predicted has been edited since, so that it answers another question."""
+    live = registry.live_version(tx)
+    return live if live and live.fingerprint == fingerprint_of(tx, process) else None
+
+
 def learning_settings(process: Process) -> dict[str, Any]:
     keys = {"columns", "complete", "predict", "features", "model", "update"}
     return process.model_dump(mode="json", include=keys, exclude_none=True, by_alias=True)

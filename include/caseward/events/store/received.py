@@ -25,6 +25,14 @@ from caseward.process.columns import Columns
 
 NO_BATCH = 0
 LAST_TO_ARRIVE = 2**62
+# Without an id, an event that comes again with fewer or more columns has another key. The fuller one counts.
+# Rows of one request have the same xmin, and are different events, as the rows of one file are.
+HAS_FULLER_TWIN = """(
+    SELECT bool_and(twin.xmin::text <> e.xmin::text) FROM received_events twin
+    WHERE (twin.process_id, twin.case_id, twin.activity, twin.time)
+        = (e.process_id, e.case_id, e.activity, e.time) AND twin.key <> e.key
+      AND twin.attributes @> jsonb_strip_nulls(e.attributes)
+      AND NOT e.attributes @> jsonb_strip_nulls(twin.attributes)) IS TRUE"""
 
 
 def receive(tx: Transaction, chunk: Chunk, columns: Columns) -> None:
@@ -35,12 +43,28 @@ def any_received(tx: Transaction) -> bool:
     return tx.value("SELECT EXISTS (SELECT FROM received_events WHERE process_id = %(process)s)")
 
 
-def stage_received(tx: Transaction, batch_id: int) -> tuple[int, Era]:
+def hand_over(tx: Transaction, heir: str) -> None:
+    """To the process with this name."""
+    tx.execute(
+        """UPDATE received_events r SET process_id = p.id FROM processes p
+        WHERE r.process_id = %(process)s AND p.name = %(heir)s""",
+        heir=heir,
+    )
+
+
+def _is_repeat(columns: Columns) -> str:
+    return "false" if columns.id or columns.shape.has_own_keys else HAS_FULLER_TWIN
+
+
+def stage_received(tx: Transaction, batch_id: int, columns: Columns) -> tuple[int, Era]:
     """Returns their number and their days. One that came again keeps its first place, and its last values."""
     count = tx.execute(
-        """WITH taken AS (DELETE FROM received_events WHERE process_id = %(process)s RETURNING *), once AS (
+        f"""WITH taken AS (
+            DELETE FROM received_events e WHERE process_id = %(process)s
+            RETURNING *, {_is_repeat(columns)} AS is_repeat
+        ), once AS (
             SELECT DISTINCT ON (case_id, key) *, min(arrival) OVER (PARTITION BY case_id, key) AS first
-            FROM taken ORDER BY case_id, key, arrival DESC)
+            FROM taken WHERE NOT is_repeat ORDER BY case_id, key, arrival DESC)
         INSERT INTO staged (time, arrival, batch_id, line, process_id, key, case_id, activity, attributes)
         SELECT time, first, %(batch)s, row_number() OVER (ORDER BY first), process_id, key, case_id, activity,
             jsonb_strip_nulls(attributes)
@@ -80,10 +104,13 @@ class EventsSoFar(Events):
         columns = "replace(key::text, '-', '') AS key, e.case_id AS \"case\", activity, time, attributes"
         rows = self.tx.rows(
             f"""SELECT true AS stored, arrival, {columns} FROM {OF_CASES.format(stored)} UNION ALL
-            SELECT false, arrival, {columns} FROM {OF_CASES.format("received_events")} ORDER BY arrival""",
+            SELECT false, arrival, {columns} FROM received_events e
+            WHERE process_id = %(process)s AND case_id = ANY(%(cases)s::text[])
+              AND NOT {_is_repeat(self.log_columns)} ORDER BY arrival""",
             cases=array_of(case_ids),
         )
-        events = [each for each in _once_each([*rows, *self._shown(case_ids)]) if each["time"] <= as_of]
+        known = [each | {"stored": True} for each in _once_each(rows)]
+        events = [each for each in _once_each([*known, *self._shown(case_ids)]) if each["time"] <= as_of]
         table = {name: pa.array([each[name] for each in events], TEXT) for name in ("case", "activity")}
         table["time"] = pa.array([each["time"] for each in events], TIME)
         table[ARRIVAL] = pa.array([each["arrival"] for each in events], pa.int64())

@@ -8,7 +8,7 @@ down_revision = "0012"
 # Both are only appended to, and have no foreign key, so that a request waits for no step.
 SERVICE = """
 CREATE TABLE received_events (LIKE events INCLUDING DEFAULTS);
-CREATE INDEX ON received_events (case_id, process_id);
+CREATE INDEX ON received_events (case_id, process_id, time);
 CREATE INDEX ON received_events (time);
 
 CREATE TABLE served_predictions (
