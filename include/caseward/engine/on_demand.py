@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from caseward.cases.events import Events
@@ -16,13 +17,12 @@ from caseward.db.connection import Row, Transaction
 from caseward.events.store.received import EventsSoFar, latest_waiting
 from caseward.feed.watermark import carried_forward
 from caseward.log.parsing import Chunk
-from caseward.models import registry
 from caseward.models.features import model_attributes
 from caseward.models.histories import in_pages, indexes_of
 from caseward.models.model import Model
 from caseward.models.registry import DEPLOYMENTS, Deployment, Version
 from caseward.models.scoring import as_last_run
-from caseward.models.serving import fingerprint_of, load_model
+from caseward.models.serving import current_version, load_model
 from caseward.process import Process
 
 
@@ -48,7 +48,7 @@ class Scorer:
             cases = indexes_of(history, page)
             present = history.at_present(cases)
             for target, version, model in live if len(cases) else ():
-                made = model.explain(target, history, present) if model else {}
+                made = model.explained(target, history, present) if model else {}
                 columns = {
                     "case": history.case_ids[cases].tolist(),
                     "position": (history.lengths[cases] - 1).tolist(),
@@ -72,15 +72,13 @@ class Scorer:
             return None, None
         deployment, live = self._loaded.get(target.target, (None, None))
         if deployment != latest:
-            version = registry.find_version(tx, latest.version)
-            # After an edit of what is predicted, the live model answers another question.
-            is_current = version and version.fingerprint == fingerprint_of(tx, target)
-            live = (version, load_model(tx, version)) if version and is_current else None
+            version = current_version(tx, target)
+            live = (version, load_model(tx, version)) if version else None
             self._loaded[target.target] = latest, live
         return (latest.version, as_last_run(tx, *live)) if live else (None, None)
 
 
-def _plain(column: pd.Series) -> list:
+def _plain(column: np.ndarray | pd.DatetimeIndex) -> list:
     return [None if value is pd.NaT else value for value in column.tolist()]
 
 
