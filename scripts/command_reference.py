@@ -17,7 +17,16 @@ INTRODUCTION = """# Commands
 Each is typed after `caseward`, and takes `--help`. A mistake of yours gives a message and exit status 2. \
 Many commands share these:
 """
-SHARED = ("PROCESS", "LOG", "--target NAME", "--limit LIMIT", "--json")
+SHARED = (
+    "PROCESS",
+    "LOG",
+    "SCENARIO",
+    "BATCH",
+    "--target NAME",
+    "--limit LIMIT",
+    "--incident NUMBER",
+    "--json",
+)
 
 
 def reference() -> str:

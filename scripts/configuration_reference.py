@@ -44,23 +44,37 @@ def reference() -> str:
     tables = []
     for title, path, settings in (("The process file", "", Process), ("A scenario", "scenario.", Scenario)):
         schema = settings.model_json_schema()
-        tables += blocks(title, path, schema, schema["$defs"], {"Scenario"})
+        tables += blocks(title, path, schema, schema["$defs"], {"Scenario": "a scenario"})
     return "\n".join([INTRODUCTION, *tables])
 
 
-def blocks(title: str, path: str, block: Schema, defined: Schema, seen: set[str]) -> Iterator[str]:
-    """The table of one block's keys, then those of the blocks inside it."""
-    rows = [f"## {title}", "", "| Key | Value | Default | Meaning |", "|---|---|---|---|"]
-    for key, field in block["properties"].items():
+def blocks(title: str, path: str, block: Schema, defined: Schema, seen: dict[str, str]) -> Iterator[str]:
+    """The table of one block's keys, then those of the blocks inside it. `seen` has each block's title."""
+    keys, rows = dict(block["properties"]), [f"## {title}", ""]
+    if base := next((name for name in seen if extends(block, defined.get(name))), None):
+        rows += [f"The keys of {seen[base]}, and:", ""]
+        keys = {key: field for key, field in keys.items() if key not in defined[base]["properties"]}
+    rows += ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
+    for key, field in keys.items():
         default = "required" if key in block.get("required", ()) else shown_default(field.get("default"))
         meaning = " ".join(field.get("description", "").split()).replace("|", "\\|")
         rows.append(f"| `{key}` | {kind(field, defined)} | {default} | {meaning} |")
     yield "\n".join(rows) + "\n"
-    for key, field in block["properties"].items():
+    # A block that occurs at several depths, as `features` does, is listed at the outermost.
+    inner = []
+    for key, field in keys.items():
         for name in inner_blocks(field):
             if name not in seen and defined[name].get("properties"):
-                seen.add(name)
-                yield from blocks(f"`{path}{key}`", f"{path}{key}.", defined[name], defined, seen)
+                seen[name] = f"`{path}{key}`"
+                inner.append((name, key))
+    for name, key in inner:
+        yield from blocks(seen[name], f"{path}{key}.", defined[name], defined, seen)
+
+
+def extends(block: Schema, base: Schema | None) -> bool:
+    """Whether the block has all of another's keys, with the same meanings, and more."""
+    ours, theirs = block["properties"], (base or {}).get("properties", {})
+    return 1 < len(theirs) < len(ours) and all(ours.get(key) == field for key, field in theirs.items())
 
 
 def inner_blocks(field: Schema) -> Iterator[str]:

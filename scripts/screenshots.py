@@ -1,4 +1,4 @@
-"""Takes the README's pictures from a running `make demo`. It needs Chromium on the PATH."""
+"""Takes the manual's pictures from a running `make demo`. It needs Chromium on the PATH."""
 
 import argparse
 import json
@@ -12,7 +12,13 @@ from caseward import environment
 IMAGES = Path(__file__).parents[1] / "docs/images"
 WIDTH = 1280
 # The file's name, then the page, its theme and the picture's height.
-README = {"incident": ("incident", "light", 1196), "process": ("process", "dark", 1226)}
+MANUAL = {
+    "process": ("process", "dark", 800),
+    "incident": ("incident", "light", 1000),
+    "cases": ("cases", "light", 720),
+    "models": ("models", "light", 900),
+    "overview": ("overview", "light", 720),
+}
 
 
 def log_in(page: Page) -> None:
@@ -59,7 +65,7 @@ def main() -> None:
         pages, folder = find_pages(page), options.all or IMAGES
         everything = {f"{name}-{theme}": (name, theme, 1800) for name in pages for theme in ("light", "dark")}
         folder.mkdir(exist_ok=True)
-        for stem, (name, theme, height) in (everything if options.all else README).items():
+        for stem, (name, theme, height) in (everything if options.all else MANUAL).items():
             take(page, pages[name], theme, height, folder / f"{stem}.png")
 
 

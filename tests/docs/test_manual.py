@@ -38,7 +38,9 @@ def test_each_page_of_the_guide_leads_to_the_next():
 
 def test_every_picture_is_shown():
     text = "".join(page.read_text() for page in PAGES)
-    assert [each.name for each in (ROOT / "docs/images").iterdir() if f"images/{each.name})" not in text] == []
+    assert [
+        each.name for each in (ROOT / "docs/images").iterdir() if f"images/{each.name})" not in text
+    ] == []
 
 
 @each_page
