@@ -47,7 +47,7 @@ PRINTS = {
     "caseward status": r"model +[1-9]",
     "caseward cases tickets": "REASONS",
     "caseward models": "first",
-    "caseward incidents": "drift",
+    "caseward incidents PROCESS": "drift",
     "caseward batches": "held",
     "caseward quarantine .*--export": r"exported +1",
     "caseward release": "released by",
