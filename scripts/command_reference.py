@@ -55,8 +55,12 @@ def section(name: str, command: Any, shared: dict[str, str]) -> str:
         for each in shown
         if each.required or each.param_type_name == "argument" or spelling(each) in shared
     ]
-    own = {spelling(each): meaning(each) for each in shown if shared.get(spelling(each)) != each.help}
-    parts = [f"### `{' '.join([name, *usage])}`\n", " ".join(command.help.split()) + "\n"]
+    alike: dict[str, list[str]] = {}
+    for each in shown:
+        if shared.get(spelling(each)) != each.help:
+            alike.setdefault(meaning(each), []).append(spelling(each))
+    own = {"`, `".join(names): text for text, names in alike.items()}
+    parts = [f"## `{' '.join([name, *usage])}`\n", " ".join(command.help.split()) + "\n"]
     return "\n".join([*parts, bullets(own)] if own else parts)
 
 
