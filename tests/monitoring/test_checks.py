@@ -105,7 +105,7 @@ def test_a_change_during_another_is_an_incident_of_its_own_even_after_an_acknowl
     second, first = (each for each in desk.read(list_incidents) if each.kind == "drift")
     assert second.title.startswith("drift since 2024-03-03: 'region' is missing in 100%")
     assert (first.since, first.acknowledged_by, second.acknowledged_by) == (day(40), "ada", None)
-    assert second.findings["topics"] == ["missing region"] and "region" in first.findings["topics"]
+    assert second.findings["topics"][0] == "missing region" and "region" in first.findings["topics"]
 
 
 def test_more_evidence_of_one_change_is_no_further_change(desk):

@@ -95,7 +95,10 @@ def add_predictions(model: Model, groups: Sequence[Observations]) -> None:
     rows = np.concatenate([group.prefixes.rows for group in groups])
     if len(rows):
         prefixes = Prefixes(rows, np.concatenate([group.prefixes.at for group in groups]))
-        values = model.predict(groups[0].process, groups[0].history, prefixes)["value"].to_numpy(float)
+        # The load moves all of a week's predictions together, which is no change in the cases.
+        process = groups[0].process
+        process = process.model_copy(update={"features": process.features.model_copy(update={"load": False})})
+        values = model.predict(process, groups[0].history, prefixes)["value"].to_numpy(float)
         ends = np.cumsum([len(group.cases) for group in groups])
         for group, part in zip(groups, np.split(values, ends[:-1]), strict=True):
             group.prediction = part.copy()
