@@ -64,7 +64,7 @@ PRINTS = {
 }
 # The prepared store's last run is long past, which this command is there to report.
 FAILS = "caseward status PROCESS --check"
-FIRST = {"caseward responses undo": "caseward responses approve", "caseward unpin": "caseward pin"}
+FIRST = {"caseward responses undo": "caseward responses approve"}
 
 
 def is_listed(command):
