@@ -3,8 +3,9 @@ PORT ?= 8080
 BIN := .venv/bin
 UV := $(BIN)/uv
 LOCK := $(UV) pip compile pyproject.toml --quiet --universal --no-header --no-annotate
-# A file stays with one worker, which then starts its Airflow only once.
-PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
+# A file stays with one worker, which then starts its Airflow only once. A third worker keeps
+# two cores busy while another waits for Airflow.
+PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
 SECRETS := AIRFLOW_ADMIN_PASSWORD AIRFLOW_DB_PASSWORD AIRFLOW_JWT_SECRET AIRFLOW_SECRET_KEY \
 	CASEWARD_API_TOKEN CASEWARD_DB_PASSWORD POSTGRES_PASSWORD REDIS_PASSWORD
 

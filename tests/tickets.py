@@ -1,5 +1,7 @@
 """Simulated tickets with a five-day deadline, and a feed of them that can go wrong."""
 
+from datetime import timedelta
+
 import numpy as np
 import pandas as pd
 
@@ -73,8 +75,14 @@ class Feed:
         return np.mean([(risk - late[case]) ** 2 for case, risk in made])
 
     def learned_from(self):
-        """The days on which the cases began that any model was fitted on."""
-        cases = {case for (listed,) in self.desk.query("SELECT cases FROM fits") for case in listed}
+        """The days on which the cases began that any model was fitted on.
+
+        The first model has also seen the young cases, but only as they were before anything went wrong.
+        """
+        (first,), *later = self.desk.query("SELECT cases FROM fits ORDER BY id")
+        [(newest,)] = self.desk.query("SELECT newest_case_at FROM versions WHERE version = 1")
+        mature = set(self.log["case"][self.log["start"] <= (newest - day(0)) / timedelta(1)])
+        cases = mature.intersection(first).union(*(listed for (listed,) in later))
         return self.log["start"][self.log["case"].isin(cases)]
 
     def _late(self):

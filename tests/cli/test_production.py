@@ -22,7 +22,7 @@ def test_a_history_is_replayed_then_run_viewed_and_rolled_back(caseward, desk):
 
     assert caseward("rollback") == {"model": before["model"]}
     assert [model["version"] for model in caseward("models") if model["deployed"]] == [before["model"]]
-    assert {alert["kind"] for alert in caseward("alerts")} == {"deployment"}
+    assert {alert["kind"] for alert in caseward("alerts")} == {"deployment", "summary"}
     assert caseward("pin", "--to", 1) == caseward("unpin") == {"model": 1}
     assert caseward("retrain", "--strategy", "cumulative")["deployed"] == run["deployed"] + 1
     for command, word in [

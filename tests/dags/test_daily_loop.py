@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import subprocess
 import sys
@@ -78,7 +79,9 @@ def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_log
     # The export all but ends in June, and what little follows is not learned from.
     assert len(stored["models"]) >= 2
     assert any("events are missing" in title for title in site.titles("incidents"))
-    assert sum("version" in title for title in site.titles("incidents")) == len(stored["models"])
+    assert all(
+        f"version {version} is " in json.dumps(site.slack.messages) for version, *_ in stored["models"]
+    )
 
     replay = ["replay", site.folder / "incidents.yaml", archive, "--every", "56d"]
     command = [sys.executable, "-c", "from caseward.apps.cli import main; main()", *replay]

@@ -32,7 +32,7 @@ import json, os, types
 import airflow, vault
 from airflow.sdk.exceptions import ErrorType
 from airflow.sdk.execution_time import comms, task_runner
-from caseward import orchestration
+from caseward.apps.airflow import tasks as orchestration
 from caseward.alerts.sending import send_alerts
 
 DATABASE, SLACK = json.loads(os.environ["CONNECTIONS"])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from tests.builders import PROCESS_FILES
 from tests.tickets import Feed, simulate
@@ -103,11 +104,16 @@ def test_a_column_that_the_model_hardly_uses_holds_nothing(caseward, desk):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [1, 3, 5])
+@pytest.mark.parametrize("number", [1, 5])
 def test_the_ordinary_changes_of_the_permit_logs_hold_nothing(caseward, desk, public_logs, number):
     desk.file.write_text((PROCESS_FILES / "permits.yaml").read_text().replace(": permits", ": tickets"))
+    # One model is enough to say which columns matter.
+    settings = yaml.safe_load(desk.file.read_text())
+    desk.file.write_text(
+        yaml.safe_dump(settings | {"update": {"triggers": {"periodic": {"every": "3650d"}}}})
+    )
     log = public_logs / f"real/BPIC15_{number}.xes.gz"
-    caseward("replay", log, "--every", "60d", "--until", "2015-03-01")
+    caseward("replay", log, "--every", "180d", "--until", "2015-03-01")
     assert [each["title"] for each in caseward("breaks") if not each["accepted_by"]] == []
     assert [
         each["title"]

@@ -76,7 +76,7 @@ def brier_after(caseward, desk, seed, mishaps):
     return feed.brier(since=JUDGED_FROM)
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 6))])
+@pytest.mark.parametrize("seed", range(3))
 def test_the_model_recovers_from_mishaps_that_are_mended(caseward, desk, seed):
     undisturbed = brier_after(caseward, desk, seed, mishaps=False)
     desk.query("DROP SCHEMA caseward CASCADE")

@@ -112,7 +112,8 @@ def test_a_model_is_not_taken_for_less_sure_because_it_knew_its_training_cases(d
     open_shop(desk, shop_log(own=[(BEGINS, 80)]), [*shop_scenarios(), unsure])
     assert desk.run(FOUND).scenario == "own_campaign"
     assert ranking(desk).problems == ranking(desk).unexplained == []
-    assert ranking(desk).entry("unsure")["log_bayes_factor"] < 1
+    [spread] = ranking(desk).entry("unsure")["expectations"]
+    assert spread["before"] == pytest.approx(spread["after"], rel=0.15)
 
 
 def test_a_rejected_scenario_holds_nothing_back_and_is_ranked_no_more(desk):

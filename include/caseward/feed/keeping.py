@@ -22,6 +22,7 @@ from caseward.models.features import feature_attributes
 from caseward.models.fit import UnreadableFit
 from caseward.models.model import LEANS_FROM
 from caseward.models.registry import Version
+from caseward.models.selection import seen_until
 from caseward.models.serving import load_model
 from caseward.process import Process
 from caseward.targets import indicator_for
@@ -74,7 +75,7 @@ def update_breaks(
             each.id = tx.save(BREAKS, each).id
             if not earlier and not each.accepted_by:
                 for target, live in targets:
-                    _withdraw(tx.on(target.target), live, each)
+                    _withdraw(tx.on(target.target), target, live, each)
             outbox.raise_alert(tx.on(None), break_alert(process, each, as_of))
     tx.delete(BREAKS, id=[each.id for each in unsettled])
     return [each for each in (*settled, *found) if not each.accepted_by]
@@ -133,13 +134,12 @@ def break_alert(process: Process, found: Break, as_of: datetime) -> Alert:
     )
 
 
-def _withdraw(tx: Transaction, live: Version | None, found: Break) -> None:
+def _withdraw(tx: Transaction, process: Process, live: Version | None, found: Break) -> None:
     """Takes a version out of service that learned from the break before that was noticed."""
 
     def is_clean(version: Version) -> bool:
-        return version.as_of <= start_of(found.since + 1) or version.newest_case_at < start_of(
-            found.touched[0]
-        )
+        is_earlier = version.as_of <= start_of(found.since + 1)
+        return is_earlier or seen_until(process, version) < start_of(found.touched[0])
 
     if live and not is_clean(live) and not (deployments := registry.deployments(tx))[0].pinned:
         earlier = (registry.find_version(tx, each.version) for each in deployments)

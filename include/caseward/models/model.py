@@ -162,14 +162,12 @@ class Model:
         """Each of the user's columns' share of what was learned. Clock features count as the time."""
         total: Counter[str] = Counter()
         for fit, share in zip(self.fits, self.shares, strict=True):
-            parts = share * fit.gains / (fit.gains.sum() or 1)
+            # How far ahead a time-to-event model is asked is no fact about the case.
+            gains = fit.gains * [feature.kind != "ahead" for feature in fit.features]
+            parts = share * gains / (gains.sum() or 1)
             for index in np.flatnonzero(parts):
                 feature = fit.features[index]
-                own = (
-                    "time"
-                    if feature.kind in ("clock", "ahead") or feature.value.startswith("time")
-                    else "activity"
-                )
+                own = "time" if feature.kind == "clock" or feature.value.startswith("time") else "activity"
                 name = feature.value if feature.kind == "function" else fit.columns[feature.column or own]
                 total[name] += parts[index]
         return {column: float(part / total.total()) for column, part in total.most_common()}

@@ -16,6 +16,7 @@ from caseward.models.features import feature_attributes
 from caseward.models.histories import indexes_of, load_history
 from caseward.models.model import Model
 from caseward.models.registry import Version
+from caseward.models.selection import seen_until
 from caseward.models.serving import load_model
 from caseward.monitoring.drift.features import monitored_columns
 from caseward.monitoring.drift.monitor import (
@@ -66,7 +67,7 @@ def periods_of(
         [ids[np.isin(began, days)][:LATEST_CASES].tolist() for days in each] for each in (earlier, spans)
     )
     history = load_history(tx, process, sorted({case for sample in old + new for case in sample}))
-    seen_until, oldest = tx.watermark.timestamp(), AGES[-1] * live.horizon.total_seconds()
+    until, oldest = tx.watermark.timestamp(), AGES[-1] * live.horizon.total_seconds()
     return [
         Periods(
             process,
@@ -88,7 +89,9 @@ def add_fair_predictions(tx: Transaction, process: Process, periods: Periods) ->
     """
     live, seen = registry.live_version(tx), periods.seen
     assert live is not None
-    learned = ~periods.is_recent & (seen.history.started_at[seen.cases] <= live.newest_case_at.timestamp())
+    learned = ~periods.is_recent & (
+        seen.history.started_at[seen.cases] <= seen_until(process, live).timestamp()
+    )
     unseen = ~periods.is_recent & ~learned
     if unseen.sum() >= FEWEST_UNSEEN:
         add_predictions(load_model(tx, live), [seen])
