@@ -64,7 +64,7 @@ def test_a_change_that_is_accepted_is_learned_from_and_expected(caseward, desk):
         ("kind", lambda values: "N/A", "kind has turned empty"),
         ("kind", lambda values: values.where(np.arange(len(values)) % 5 < 2), "kind is often empty"),
         ("kind", lambda values: values.map({"easy": "1", "hard": "2"}), "kind holds numbers"),
-        ("amount", lambda values: values.map("{} EUR".format), "amount holds text"),
+        ("amount", lambda values: values.map("about {}".format), "amount holds text"),
         ("amount", lambda values: values / 1000, "amount is about 1,000 times smaller"),
         ("amount", lambda values: 0, "amount has turned to zeros"),
     ],

@@ -75,7 +75,7 @@ def periods_of(
             indexes_of(history, before),
             indexes_of(history, after),
             days,
-            seen_until,
+            until,
             oldest,
         )
         for before, after, days in zip(old, new, spans, strict=True)
