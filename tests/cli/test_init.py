@@ -23,7 +23,7 @@ def test_the_file_goes_to_check_and_backtest_unchanged(log, tmp_path):
     out = tmp_path / "processes/my tickets.yaml"
     assert "caseward backtest" in caseward("init", log, "--out", out).stdout
     assert (load_process(out).name, load_process(out).source.files) == ("my_tickets", "inbox/*")
-    assert "#   closed_by: hindsight" in out.read_text()
+    assert "#   closed_by: leakage" in out.read_text()
     facts = json.loads(caseward("check", out, log, "--json").stdout)
     assert (facts["cases"], facts["rejected"], facts["warnings"]) == (200, 0, [])
     report = caseward("backtest", out, log, "--train", 80, "--step", 40, "--strategy", "baseline", "--json")

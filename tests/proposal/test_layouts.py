@@ -60,7 +60,7 @@ def test_the_time_spent_in_a_state_is_left_out_and_ids_are_categories(tmp_path):
     spent = (LOG.groupby("case")["time"].shift(-1) - LOG["time"]).dt.total_seconds()
     numbers = np.random.default_rng(0).integers(100, 105, len(LOG))
     proposal = proposal_for(tmp_path, LOG.assign(x=spent, agent_id=numbers, cost=numbers[::-1]))
-    assert proposal.left_out["x"] == "hindsight: it gives the time until the next event"
+    assert proposal.left_out["x"] == "leakage: it gives the time until the next event"
     assert proposal.settings["columns"]["categories"] == ["agent_id"]
 
 

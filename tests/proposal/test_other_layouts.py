@@ -81,7 +81,7 @@ def test_a_category_is_never_the_case(tmp_path, rows, category):
 def test_the_next_activity_is_no_feature(tmp_path):
     log = LOG.drop(LOG.index[1::6])
     proposal = proposal_for(tmp_path, log.assign(volgende=log.groupby("zaak")["stap"].shift(-1)))
-    assert proposal.left_out == {"volgende": "hindsight: it names the next activity"}
+    assert proposal.left_out == {"volgende": "leakage: it names the next activity"}
 
 
 def test_transitions_from_one_state_to_the_next(tmp_path):

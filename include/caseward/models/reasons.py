@@ -121,7 +121,8 @@ def _phrase(topic: Feature, name: str) -> Callable[[float], str]:
     if topic.kind == "count":
         return lambda n: f"{name} was {value} {_times(n)}" if n else f"{name} was never {value}"
     subject = value.replace("_", " ") if topic.kind == "indicator" else f"{STATISTICS[topic.kind]} {name}"
-    return lambda number: f"{subject} is {'empty' if np.isnan(number) else figure(number)}"
+    decimals = 2 if topic.kind == "indicator" else 9
+    return lambda n: f"{subject} is {'empty' if np.isnan(n) else figure(round(n, decimals) + 0)}"
 
 
 def _times(count: float) -> str:

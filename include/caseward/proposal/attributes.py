@@ -50,7 +50,7 @@ def sort_attributes(
         is_fixed &= (at_start >= 0).sum() >= 0.9 * len(np.unique(history.case_of_row[codes >= 0]))
         reason = _useless(history, heading, codes, pd.Series(values))
         if is_fixed and column in snapshot and mentions(heading, PRESENT):
-            reason = reason or "hindsight: a list of cases shows its present value, not the one at the time"
+            reason = reason or "leakage: a list of cases shows its present value, not the one at the time"
         elif not is_fixed:
             reason = reason or _foresight(history, column)
         elif column in snapshot:
@@ -97,9 +97,9 @@ def _useless(history: History, heading: str, codes: np.ndarray, values: pd.Serie
 def _leakage(history: History, heading: str, at_start: np.ndarray, is_fixed: bool) -> str | None:
     """An export often stamps a case's last values on all its rows. The first row gives that away."""
     if is_fixed and mentions(heading, f"{ENDINGS} {STANDINGS}"):
-        return "hindsight: its name speaks of how a case went, yet it is set from the first event on"
+        return "leakage: its name speaks of how a case went, yet it is set from the first event on"
     if is_fixed and _marks_finished_cases(history, at_start >= 0):
-        return "hindsight: finished cases have it at their first event, and open ones do not"
+        return "leakage: finished cases have it at their first event, and open ones do not"
     return None
 
 
@@ -107,7 +107,7 @@ def _present_state(history: History, at_start: np.ndarray) -> str | None:
     """In any language, the states of finished cases are few, and open cases are in none of them."""
     shares = pd.Series(at_start[~np.isnan(history.completed_at)]).value_counts(normalize=True)
     if _marks_finished_cases(history, np.isin(at_start, shares.index[shares >= 0.1])):
-        return "hindsight: its value tells finished cases from open ones"
+        return "leakage: its value tells finished cases from open ones"
     return None
 
 
@@ -122,12 +122,12 @@ def _foresight(history: History, column: str) -> str | None:
     waits = np.diff(history.times, append=np.nan)
     waits[history.last_row] = np.nan
     if rises_with(_numbers(history, column), pd.Series(waits)):
-        return "hindsight: it gives the time until the next event"
+        return "leakage: it gives the time until the next event"
     (codes, values), (activities, names) = history.codes(column), history.codes("activity")
     named = np.append(names.get_indexer(values), -1)[codes]
     changes = np.flatnonzero((history.position[1:] > 0) & (activities[1:] != activities[:-1]))
     if len(changes) and (named[changes] == activities[changes + 1]).mean() > 0.95:
-        return "hindsight: it names the next activity"
+        return "leakage: it names the next activity"
     return None
 
 
@@ -136,7 +136,7 @@ def _time_taken(history: History, column: str) -> str | None:
     ages = pd.Series(history.times - history.started_at[history.case_of_row])
     steps = _numbers(history, column).dropna().groupby(pd.Series(history.codes("activity")[0]))
     if any(rises_with(numbers, ages[numbers.index]) for _, numbers in steps):
-        return "hindsight: it gives the time that a case took"
+        return "leakage: it gives the time that a case took"
     return None
 
 

@@ -71,7 +71,7 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
     decided = np.flatnonzero(~np.isnan(question.outcomes))
     for found in find_leakage(Process.model_validate(settings), history, decided):
         if found.alone >= TELLING_AUC:
-            left_out[found.column] = "hindsight: its value at the first event all but gives the answer"
+            left_out[found.column] = "leakage: its value at the first event all but gives the answer"
     settings["features"] = {
         kind: [name for name in names if name not in left_out] for kind, names in features.items()
     }

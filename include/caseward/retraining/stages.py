@@ -205,7 +205,7 @@ def _fit_again(tx: Transaction, process: Process, version: Version, selection: S
 
 
 def _has_new_features(tx: Transaction, version: Version) -> bool:
-    """Or so many more cases that an earlier search for hindsight says little."""
+    """Or so many more cases that an earlier search for leakage says little."""
     parent = registry.find_version(tx, version.parent)
     if parent is None or parent.settings["features"] != version.settings["features"]:
         return True

@@ -49,7 +49,7 @@ class Background:
             first, last = day_of(other.since), other.findings[LAST_SIGN]
             if own and first > day_of(own.since) and features & features_of(scenario):
                 continue
-            if not features & features_of(scenario):
+            if not other.closed_at and not features & features_of(scenario):
                 explained |= features_of(scenario)
             elif other.ending in ("absorbed", "harmless") and last >= day_of(other.found_at) - 1:
                 unusual.append((0, first))  # It has become the usual.
