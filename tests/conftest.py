@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import sys
@@ -12,6 +13,20 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# The workers already fill the cores, and idle BLAS threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+RUN_WEEKS = {"backtest", "engine", "mishaps", "monitoring", "pages", "scenarios", "service"}
+"""Where a test with a store takes a process through weeks of runs."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in RUN_WEEKS and "cluster" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+    # The collector would search the libraries' modules again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

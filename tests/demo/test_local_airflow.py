@@ -15,6 +15,7 @@ from caseward.apps.demo.local_airflow import LocalAirflow
 from caseward.apps.demo.services import Services
 from caseward.db.embedded import Cluster
 from caseward.errors import UserError
+from tests.builders import long_test
 from tests.sockets import listening, sockets_of
 
 DAGS = """
@@ -111,6 +112,7 @@ input()
 
 
 @pytest.mark.slow
+@long_test
 def test_runs_dags_privately_then_restarts_and_ends_on_sigterm(tmp_path):
     home, port = tmp_path / "a home", free_port()
     dags = home / "dags"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from tests.builders import PROCESS_FILES
+from tests.builders import PROCESS_FILES, long_test
 from tests.tickets import Feed, simulate
 
 
@@ -18,7 +18,9 @@ def renamed_feed(caseward, desk, share=1.0):
     return feed
 
 
-@pytest.mark.parametrize(("share", "words"), [(1, "has stopped"), (0.5, "is rarer")])
+@pytest.mark.parametrize(
+    ("share", "words"), [(1, "has stopped"), pytest.param(0.5, "is rarer", marks=long_test)]
+)
 def test_a_renamed_end_is_named_and_its_cases_are_never_learned_from(caseward, desk, share, words):
     feed = renamed_feed(caseward, desk, share)
     feed.run_until(100, every=4)
@@ -104,7 +106,7 @@ def test_a_column_that_the_model_hardly_uses_holds_nothing(caseward, desk):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [1, 5])
+@pytest.mark.parametrize("number", [1, *(pytest.param(n, marks=long_test) for n in (3, 5))])
 def test_the_ordinary_changes_of_the_permit_logs_hold_nothing(caseward, desk, public_logs, number):
     desk.file.write_text((PROCESS_FILES / "permits.yaml").read_text().replace(": permits", ": tickets"))
     # One model is enough to say which columns matter.

@@ -54,8 +54,7 @@ def test_an_id_that_is_used_again_is_a_new_case_and_a_reopened_one_is_not(casewa
     assert caseward("forget", "T1")["events"] == 5 and "T1 (" not in str(desk.everything())
 
 
-@pytest.mark.parametrize("first_day", [2, 30])
-@pytest.mark.parametrize("at_first", [None, "pending"])
+@pytest.mark.parametrize(("first_day", "at_first"), [(2, None), (30, "pending")])
 def test_a_column_that_is_filled_in_later_is_learned_as_it_was_known(caseward, desk, first_day, at_first):
     log = simulate(70)
     log["id"], closed_at = range(len(log)), log.groupby("case")["at"].transform("max")

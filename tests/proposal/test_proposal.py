@@ -49,8 +49,8 @@ def test_the_end_the_question_and_the_features(tmp_path):
         "row": "it looks like an ide",
         "opened": "it holds times, whic",
         "email": "it looks like an ide",
-        "closed_by": "leakage: its name ",
-        "band": "leakage: its value",
+        "closed_by": "leakage: its name sp",
+        "band": "leakage: its value a",
         "system": "it never varies",
     }
 
