@@ -115,7 +115,7 @@ def _severity(incident: Incident, ranking: Ranking, response: Response | None) -
     entry = ranking.entry(ranking.scenario) if ranking.scenario else None
     if entry and entry["scenario"]["understanding"]["severity"] == "high":
         return "critical"
-    return "warning" if ranking.scenario or ranking.problems else incident.severity
+    return "warning" if ranking.scenario else incident.severity
 
 
 def _sections(ranking: Ranking) -> Iterator[Section]:
