@@ -15,6 +15,8 @@ from caseward.process.predict import Complete
 REUSED_AFTER = 30 * 86_400
 """A case that has been complete for this long, and then begins again, is another with the same id."""
 EARLIER_CASE = re.compile(r" \(earlier \d+\)$")
+Workload = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Gives the moving sums of some queues on some days."""
 
 
 def seconds(times: pd.Series) -> np.ndarray:
@@ -53,23 +55,28 @@ class History:
     complete: Complete | None
     """None for a log that is over, in which each case is complete at its last event."""
     feed: Feed = field(default_factory=Feed)
-    workload: Callable[[list[int], range], pd.DataFrame] | None = None
-    """Gives the counts of some queues on some days. Without it, these cases are taken to be all there are."""
+    workload: Workload | None = None
+    """Without it, these cases are taken to be all there are."""
     ignored: Mapping[str, int] = field(default_factory=dict)
     """By case, how many events were left out because they follow one of `complete.once`."""
     _codes: dict[str, tuple[np.ndarray, pd.Index]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
-        cls, events: pd.DataFrame, as_of: datetime, complete: Complete | None, feed: Feed | None = None
+        cls,
+        events: pd.DataFrame,
+        as_of: datetime,
+        complete: Complete | None,
+        feed: Feed | None = None,
+        workload: Workload | None = None,
     ) -> "History":
         """From an event frame in any order. Events of a case that tie in time keep theirs."""
-        times = events["time"]
-        order = np.lexsort((seconds(times), pd.factorize(events["case"].array, sort=True)[0]))
-        known = order[np.asarray(times.array <= as_of)[order]]
+        times = seconds(events["time"])
+        order = np.lexsort((times, pd.factorize(events["case"].array, sort=True)[0]))
+        known = order[times[order] <= as_of.timestamp()]
         if not np.array_equal(known, np.arange(len(events))):
             events = events.take(known)
-        history = cls(events.reset_index(drop=True), as_of, complete, feed or Feed())
+        history = cls(events.reset_index(drop=True), as_of, complete, feed or Feed(), workload)
         return history._with_reused_ids_apart()._up_to_the_decisions()
 
     def _up_to_the_decisions(self) -> "History":

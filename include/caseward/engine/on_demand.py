@@ -6,14 +6,15 @@ What a run learns from all cases together, the queues' counts and the recalibrat
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from caseward.cases.events import Events
+from caseward.cases.store import WORKLOAD, read_workload
 from caseward.days import time_of
-from caseward.db.connection import Row, Transaction
+from caseward.db.connection import Row, State, Transaction
 from caseward.events.store.received import EventsSoFar, latest_waiting
 from caseward.feed.watermark import carried_forward
 from caseward.log.parsing import Chunk
@@ -25,14 +26,18 @@ from caseward.models.scoring import as_last_run
 from caseward.models.serving import current_version, load_model
 from caseward.process import Process
 
+MOST_REMEMBERED = 50_000
+"""Queues on days. A caller who names many a past time must not fill the memory."""
+
 
 class Scorer:
-    """For one process. It keeps each target's model for as long as the latest deployment is the same."""
+    """For one process. It keeps each target's model and the queues' sums for as long as they are current."""
 
     def __init__(self, process: Process) -> None:
         self.process = process
         self._targets = process.each_target()
         self._loaded: dict[str, tuple[Deployment, tuple[Version, Model] | None]] = {}
+        self._sums: tuple[State | None, dict[tuple[int, int], np.ndarray]] = None, {}
 
     def score(
         self, tx: Transaction, case_ids: Sequence[str], as_of: datetime, shown: Chunk | None = None
@@ -41,7 +46,8 @@ class Scorer:
 
         The `shown` events count as if they were stored.
         """
-        tx = _as_of(tx, self.process, as_of, shown)
+        workload, tx = partial(self._workload, tx), _as_of(tx, self.process, as_of, shown)
+        tx.cache[WORKLOAD] = workload
         live = [(target, *self._live(tx.on(target.target), target)) for target in self._targets]
         rows: list[Row] = []
         for page, history in in_pages(tx, self.process, case_ids, self._attributes):
@@ -65,6 +71,16 @@ class Scorer:
     def _attributes(self) -> set[str]:
         """Not before a request: it may import the team's code, whose fault must stop no other process."""
         return model_attributes(self.process)
+
+    def _workload(self, tx: Transaction, queues: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """Only a run changes the counts, and each run changes the state."""
+        state, known = self._sums
+        if state != tx.state or len(known) > MOST_REMEMBERED:
+            _, known = self._sums = tx.state, {}
+        asked = list(zip(queues.ravel().tolist(), np.tile(days, len(queues)).tolist(), strict=True))
+        if new := list(set(asked).difference(known)):
+            known.update(zip(new, read_workload(tx, *np.transpose(new)).T, strict=True))
+        return np.transpose([known[each] for each in asked]).reshape(-1, *queues.shape)
 
     def _live(self, tx: Transaction, target: Process) -> tuple[int | None, Model | None]:
         latest = tx.first(DEPLOYMENTS, fingerprint=tx.target.fingerprint)

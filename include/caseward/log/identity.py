@@ -17,6 +17,7 @@ from caseward.log.values import (
     MARKED_NUMBER,
     in_usual_spelling,
     rewrite,
+    together,
     with_decimal_point,
     without_last_zeros,
 )
@@ -67,8 +68,10 @@ def content_texts(
 ) -> pa.Array:
     """Each attribute comes as its distinct values and each row's index into them."""
     parts = [case, activity, pa.array(time.view(np.int64)).cast(pa.string())]
-    for name, (texts, indices) in sorted(attributes.items()):
-        parts.append(_joined(name, _comparable(texts)).take(indices))
+    names = sorted(attributes)
+    comparable = together(_comparable, [attributes[name][0] for name in names])
+    for name, texts in zip(names, comparable, strict=True):
+        parts.append(_joined(name, texts).take(attributes[name][1]))
     return pc.binary_join_element_wise(*parts, BETWEEN, null_handling="skip")
 
 

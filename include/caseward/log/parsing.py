@@ -173,11 +173,11 @@ class Parser:
 
     def _events(self, parsed: Parsed) -> pa.RecordBatch:
         events = {"case": None, "activity": None, "time": pa.array(parsed.time, pa.timestamp("us", "UTC"))}
-        for name, (distinct, indices) in parsed.texts.items():
-            if name in ("case", "activity", self._id):
-                events[name] = values.as_name(distinct).take(indices)
-            else:
-                events[name] = values.as_attribute(distinct, self.columns.decimal).take(indices)
+        texts = {name: distinct for name, (distinct, _) in parsed.texts.items()}
+        names = {name: texts.pop(name) for name in ("case", "activity", self._id) if name in texts}
+        spelt = dict(zip(names, values.together(values.as_name, [*names.values()]), strict=True))
+        spelt |= zip(texts, values.as_attributes([*texts.values()], self.columns.decimal), strict=True)
+        events |= {name: spelt[name].take(indices) for name, (_, indices) in parsed.texts.items()}
         return pa.record_batch(events)
 
     def _rejected(self, rows: RawRows, bad: dict[int, str]) -> pd.DataFrame:

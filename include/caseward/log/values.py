@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
@@ -35,6 +35,9 @@ CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|MXN|SEK
 DIGITS = r"[-\x{2212}]?\d(?:[\d.,'\pZ]*\d)?-?"
 AMOUNT = rf"^[-\x{{2212}}(]?(?:{CURRENCY}\pZ*{DIGITS}|{DIGITS}\pZ*{CURRENCY})\)?$"
 
+TIME_WITH_OFFSET = r"^\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)$"
+NO_TEXTS = pa.array([], pa.string())
+
 Rewrite = Callable[[pa.Array], pa.Array]
 
 
@@ -46,6 +49,15 @@ def rewrite(texts: pa.Array, which: str | pa.Array, change: Rewrite) -> pa.Array
     """Changes the texts that match a pattern, or a mask."""
     mask = matches(texts, which) if isinstance(which, str) else which
     return pc.replace_with_mask(texts, mask, change(texts.filter(mask))) if mask.true_count else texts
+
+
+def together(change: Rewrite, columns: Sequence[pa.Array]) -> list[pa.Array]:
+    """For a change of each text by itself. Every call compiles its pattern, which outweighs a few rows."""
+    changed, start, parts = change(pa.concat_arrays([NO_TEXTS, *columns])), 0, []
+    for column in columns:
+        parts.append(changed.slice(start, len(column)))
+        start += len(column)
+    return parts
 
 
 def each(change: Callable[[str], str]) -> Rewrite:
@@ -126,9 +138,19 @@ def names_of(texts: pa.Array, columns: Columns) -> pa.Array:
 
 
 def as_attribute(texts: pa.Array, decimal: str | None) -> pa.Array:
-    texts = in_usual_spelling(rewrite(texts, AMOUNT, each(lambda text: _amount(text, decimal))))
-    texts = rewrite(texts, r"^\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)$", _in_utc)
-    return rewrite(texts, MARKED_NUMBER, lambda numbers: _plain_numbers(numbers, decimal))
+    return as_attributes([texts], decimal)[0]
+
+
+def as_attributes(columns: Sequence[pa.Array], decimal: str | None) -> list[pa.Array]:
+    """Each column settles its own decimal mark."""
+    amounts = each(lambda text: _amount(text, decimal))
+    columns = together(lambda texts: in_usual_spelling(rewrite(texts, AMOUNT, amounts)), columns)
+    are_times = together(lambda texts: matches(texts, TIME_WITH_OFFSET), columns)
+    are_numbers = together(lambda texts: matches(texts, MARKED_NUMBER), columns)
+    return [
+        rewrite(rewrite(texts, times, _in_utc), numbers, lambda found: _plain_numbers(found, decimal))
+        for texts, times, numbers in zip(columns, are_times, are_numbers, strict=True)
+    ]
 
 
 def in_usual_spelling(texts: pa.Array) -> pa.Array:

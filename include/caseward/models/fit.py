@@ -23,7 +23,7 @@ from caseward.models.features.functions import faults_on
 from caseward.models.learners import LEARNERS, STORED, estimator
 from caseward.models.learners.protocol import Constant, Learned, Target
 from caseward.models.logistic import log_odds
-from caseward.models.survival.ahead import AHEAD, ahead_of
+from caseward.models.survival.ahead import AHEAD, Ahead
 from caseward.models.survival.baseline import Baseline
 from caseward.models.survival.calendar import Rhythm
 from caseward.models.survival.curves import LEVELS, days_at, quantiles
@@ -98,9 +98,8 @@ class Fit:
         for horizons in np.reshape(self.horizons[:-1], (-1, together)):
             rows = np.tile(np.arange(len(matrix)), together)
             asked, prefixes = matrix[rows], encoder.prefixes[rows]
-            asked[:, -len(AHEAD) :] = ahead_of(
-                encoder.process, encoder.history, prefixes, self.baseline, np.repeat(horizons, len(matrix))
-            )
+            ahead = Ahead(encoder.process, encoder.history, prefixes, np.repeat(horizons, len(matrix)))
+            asked[:, -len(AHEAD) :] = ahead.features(self.baseline)
             going.append(log_odds(self._answers(asked)).reshape(together, -1).T)
         # No case has been watched up to the last horizon, so only the baseline can speak of it.
         going.append(np.minimum(going[-1][:, -1:], self._ahead(encoder, self.horizons[-1])[:, -1:]))
@@ -136,11 +135,14 @@ class Fit:
     def _ahead(self, encoder: Encoder, horizon: float | None = None) -> np.ndarray:
         """Without a horizon: up to each deadline, or else over the time that cases usually have left."""
         assert self.baseline
-        asked = encoder.process, encoder.history, encoder.prefixes, self.baseline
-        if horizon is None and self.task == "binary":
-            left = encoder.time_left
-            return ahead_of(*asked, np.where(np.isnan(left), self.horizons[-1], left), True)
-        return ahead_of(*asked, horizon or float(np.median(self.horizons)))
+        asked = encoder.process, encoder.history, encoder.prefixes
+        if horizon is not None or self.task != "binary":
+            ahead = Ahead(*asked, horizon or float(np.median(self.horizons)))
+        elif (undated := np.isnan(encoder.time_left)).any():
+            ahead = Ahead(*asked, np.where(undated, self.horizons[-1], encoder.time_left), True)
+        else:
+            ahead = encoder.to_deadlines
+        return ahead.features(self.baseline)
 
     def _answers(self, matrix: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(matrix), max(len(self.names), 1)))

@@ -1,7 +1,6 @@
 """Stored cases as a History."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from caseward.cases.events import NO_CHANGES, events_of
 from caseward.cases.history import EARLIER_CASE, History
 from caseward.cases.renaming import new_column_names, with_old_names
 from caseward.cases.revisions import ARRIVAL, with_earlier_values
-from caseward.cases.store import read_workload
+from caseward.cases.store import WORKLOAD, read_workload
 from caseward.db.connection import Transaction
 from caseward.errors import UserError
 from caseward.models.features import monitored_attributes, needed_columns
@@ -83,5 +82,6 @@ def _with_namesakes(
     if (replaced := stored.replaced(ids, wanted)) is not None or tx.state.feed.filled_later:
         changes = NO_CHANGES if replaced is None else replaced.replace({"attribute": old_of})
         events = with_earlier_values(events, changes, tx.state.feed.filled_later)
-    history = History.of(events.drop(columns=ARRIVAL), as_of, process.live_completion, tx.state.feed)
-    return replace(history, workload=partial(read_workload, tx))
+    del events[ARRIVAL]
+    workload = tx.cache.get(WORKLOAD) or partial(read_workload, tx)
+    return History.of(events, as_of, process.live_completion, tx.state.feed, workload)

@@ -16,7 +16,7 @@ from caseward.models.features.feature import Feature
 from caseward.models.features.vocabulary import candidate_features
 from caseward.models.learners.protocol import Target
 from caseward.models.screening import most_telling
-from caseward.models.survival.ahead import AHEAD, ahead_of
+from caseward.models.survival.ahead import AHEAD, Ahead
 from caseward.models.survival.baseline import Baseline
 from caseward.models.survival.questions import Questions, questions_of
 from caseward.process import Process
@@ -88,12 +88,10 @@ def _better_baseline(
     process: Process, history: History, cases: np.ndarray, asked: Questions
 ) -> tuple[Baseline, np.ndarray]:
     """With each row's `AHEAD`. People rest at weekends and timers do not, so both clocks are tried."""
-    ends, prefixes, tried = timed_on(history, process).ends(history), asked.moments[asked.moment], []
-    for rests in (False, True):
-        baseline = Baseline.of(process, history, cases, ends, rests)
-        tried.append(
-            (baseline, ahead_of(process, history, prefixes, baseline, asked.horizon, asked.at_deadline))
-        )
+    ends = timed_on(history, process).ends(history)
+    ahead = Ahead(process, history, asked.moments[asked.moment], asked.horizon, asked.at_deadline)
+    baselines = (Baseline.of(process, history, cases, ends, rests) for rests in (False, True))
+    tried = ((baseline, ahead.features(baseline)) for baseline in baselines)
     return min(tried, key=lambda each: np.square(expit(each[1][:, -1]) - asked.going).sum())
 
 

@@ -36,8 +36,8 @@ def create_app(backend: Backend, token: str) -> FastAPI:
         dependencies=[Security(HTTPBearer(auto_error=False))],
     )
 
-    @routes.post("/predict")
-    def predict(name: str, question: Question) -> Answer:
+    @routes.post("/predict", response_model=Answer)
+    def predict(name: str, question: Question) -> Response:
         """Scores these events' cases, with what the store already knows of them. Stores nothing."""
         scorer, now = backend.scorer(name), _now()
 
@@ -48,8 +48,8 @@ def create_app(backend: Backend, token: str) -> FastAPI:
 
         return _answer(backend.with_store(work))
 
-    @routes.post("/events")
-    def store_events(name: str, sent: Events) -> Answer:
+    @routes.post("/events", response_model=Answer)
+    def store_events(name: str, sent: Events) -> Response:
         """Stores the events, and scores their cases. It is safe to send an event again."""
         scorer, now = backend.scorer(name), _now()
 
@@ -67,8 +67,8 @@ def create_app(backend: Backend, token: str) -> FastAPI:
 
         return _answer(backend.with_store(work))
 
-    @routes.get("/cases/{case:path}")
-    def predict_case(name: str, case: str) -> Answer:
+    @routes.get("/cases/{case:path}", response_model=Answer)
+    def predict_case(name: str, case: str) -> Response:
         """The case's predictions as of now."""
         scorer = backend.scorer(name)
         case_ids = [
@@ -121,5 +121,7 @@ def _time_for(chunk: Chunk, now: datetime) -> datetime:
     return max([now, *(time.to_pydatetime() for time in times if time <= now + CLOCK_SKEW)])
 
 
-def _answer(predictions: Sequence[Row]) -> Answer:
-    return Answer.model_validate({"predictions": predictions})
+def _answer(predictions: Sequence[Row]) -> Response:
+    """Given the model, FastAPI would validate it again, in another thread."""
+    answer = Answer.model_validate({"predictions": predictions})
+    return Response(answer.model_dump_json(), media_type="application/json")

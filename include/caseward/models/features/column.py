@@ -24,7 +24,9 @@ class Column:
     def __init__(self, history: History, name: str) -> None:
         codes, spellings = history.codes(name)
         # An export writes 3 one day and 3.0 the next.
-        merged, self.values = np.arange(len(spellings)), spellings.astype("str", copy=False)
+        merged, self.values = np.arange(len(spellings)), spellings
+        if not isinstance(spellings.dtype, pd.StringDtype):
+            self.values = spellings.astype("str")
         if len(spellings) > FEW_VALUES or any(".0" in value for value in self.values.tolist()):
             merged, self.values = pd.factorize(self.values.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True))
         self.codes = np.append(merged, -1).astype(np.int32)[codes]

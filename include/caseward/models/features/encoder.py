@@ -14,6 +14,7 @@ from caseward.models.features.column import Column, as_known, rows_between
 from caseward.models.features.feature import LATEST, Feature
 from caseward.models.features.functions import values_of
 from caseward.models.features.load import Queueing, compute_load, queueings
+from caseward.models.survival.ahead import Ahead
 from caseward.process import Process
 from caseward.targets import indicator_on, timed_on
 from caseward.targets.along_cases import at_age, latest_row
@@ -32,10 +33,13 @@ class Encoder:
     def matrix(self, features: Sequence[Feature], only: Iterable[int] | None = None) -> np.ndarray:
         """A row per prefix and a column per feature. Columns not in `only` are left at zero."""
         wanted = range(len(features)) if only is None else list(only)
-        self.prepare(chosen := [features[index] for index in wanted])
-        matrix = np.zeros((len(self.prefixes), len(features)), np.float32, order="F")
-        for column, feature in zip(wanted, chosen, strict=True):
-            matrix[:, column] = self._computed[feature]
+        self.prepare(features[index] for index in wanted)
+        matrix = np.empty((len(self.prefixes), len(features)), np.float32, order="F")
+        columns = [np.zeros(len(matrix), np.float32)] * len(features)
+        for index in wanted:
+            columns[index] = self._computed[features[index]]
+        if columns:
+            np.concatenate(columns, out=matrix.reshape(-1, order="F"))
         return matrix
 
     def prepare(self, features: Iterable[Feature]) -> None:
@@ -78,6 +82,10 @@ class Encoder:
         """The seconds to each deadline; NaN without one."""
         left = timed_on(self.history, self.process).time_left(self.history, self.prefixes)
         return np.nan_to_num(np.maximum(left, 0), nan=np.nan)
+
+    @cached_property
+    def to_deadlines(self) -> Ahead:
+        return Ahead(self.process, self.history, self.prefixes, self.time_left, at_deadline=True)
 
     def _compute(self, group: list[Feature]) -> Iterable[np.ndarray]:
         kind, name, *_ = group[0]

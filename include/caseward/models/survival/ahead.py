@@ -15,17 +15,25 @@ AHEAD = tuple(
 """They are a fit's last columns."""
 
 
-def ahead_of(
-    process: Process,
-    history: History,
-    prefixes: Prefixes,
-    baseline: Baseline,
-    horizon: np.ndarray | float,
-    at_deadline: np.ndarray | bool = False,
-) -> np.ndarray:
-    """Prefixes by `AHEAD`, for a horizon in seconds."""
-    started, holidays = history.started_at[history.case_of_row[prefixes.rows]], holidays_of(process)
-    began, now, then = (local_days(each, process) for each in (started, prefixes.at, prefixes.at + horizon))
-    [working] = np.diff(WORKING_DAYS.elapsed(np.array([now, then]), holidays), axis=0)
-    odds = baseline.log_odds(began, now, then, holidays)
-    return np.column_stack(np.broadcast_arrays(horizon / DAY, working, weekday_of(then), at_deadline, odds))
+class Ahead:
+    """The time from each prefix to a horizon, in seconds. It is the same for all members of an ensemble."""
+
+    def __init__(
+        self,
+        process: Process,
+        history: History,
+        prefixes: Prefixes,
+        horizon: np.ndarray | float,
+        at_deadline: np.ndarray | bool = False,
+    ) -> None:
+        started = history.started_at[history.case_of_row[prefixes.rows]]
+        times = np.concatenate([started, prefixes.at, prefixes.at + horizon])
+        self._days, self._holidays = local_days(times, process).reshape(3, -1), holidays_of(process)
+        now, then = WORKING_DAYS.elapsed(self._days[1:], self._holidays)
+        self._calendar = np.column_stack(
+            np.broadcast_arrays(horizon / DAY, then - now, weekday_of(self._days[2]), at_deadline)
+        )
+
+    def features(self, baseline: Baseline) -> np.ndarray:
+        """Prefixes by `AHEAD`."""
+        return np.column_stack([self._calendar, baseline.log_odds(self._days, self._holidays)])

@@ -1,6 +1,7 @@
 """The survival of a case of which only the age is known. A model learns how cases differ from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
@@ -40,18 +41,19 @@ class Baseline:
         knots = np.unique(len(ages) - 1 - (np.linspace(0, 1, KNOTS) ** 2 * (len(ages) - 1)).astype(int))
         return cls(rhythm, [0, *(ages[order][knots] + 1e-6).tolist()], [0, *hazards[knots].tolist()])
 
-    def log_odds(
-        self, began: np.ndarray, now: np.ndarray, then: np.ndarray, holidays: np.ndarray
-    ) -> np.ndarray:
-        """That a case which is going `now` still is `then`. All are local days."""
-        elapsed = self.rhythm.elapsed(np.array([began, now, then]), holidays)
+    def log_odds(self, days: np.ndarray, holidays: np.ndarray) -> np.ndarray:
+        """That a case which is going now still is later. `days` has the local start, now and later."""
+        elapsed = self.rhythm.elapsed(days, holidays)
         first, second = self._hazard(elapsed[1:] - elapsed[0])
         going = np.exp(first - second)
         return logit(np.clip(going, SUREST, 1 - SUREST))
 
     def _hazard(self, ages: np.ndarray) -> np.ndarray:
         """Past the oldest case seen, the tail is Pareto's, with the slope that the oldest cases showed."""
-        oldest = max(self.ages[-1], 1e-3)
-        index = (self.hazards[-1] - np.interp(oldest / np.e, self.ages, self.hazards)).clip(min=1)
-        beyond = index * np.log(np.maximum(ages / oldest, 1))
-        return np.interp(ages, self.ages, self.hazards) + beyond
+        known_ages, hazards, oldest, slope = self._curve
+        return np.interp(ages, known_ages, hazards) + slope * np.log(np.maximum(ages / oldest, 1))
+
+    @cached_property
+    def _curve(self) -> tuple[np.ndarray, np.ndarray, float, float]:
+        ages, hazards, oldest = np.array(self.ages), np.array(self.hazards), max(self.ages[-1], 1e-3)
+        return ages, hazards, oldest, max(hazards[-1] - np.interp(oldest / np.e, ages, hazards), 1)

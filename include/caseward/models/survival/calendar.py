@@ -32,13 +32,19 @@ class Rhythm:
 
     def elapsed(self, local: np.ndarray, holidays: np.ndarray) -> np.ndarray:
         """The days, so weighted, from a fixed origin to each local time."""
-        weights, day = np.array(self.weekdays), np.floor(local).astype(int)
+        weights, before_weekday = self._week
+        day = np.floor(local).astype(int)
         weeks, weekday = np.divmod(day + FIRST_WEEKDAY, WEEK)
-        lost = np.append(0, np.cumsum(weights[weekday_of(holidays)] - weights.min()))
-        before, through = (lost[np.searchsorted(holidays, each)] for each in (day, day + 1))
-        begun = np.interp(local - day, *self._day)
-        whole = weeks * weights.sum() + (np.cumsum(weights) - weights)[weekday] - before
-        return whole + begun * (weights[weekday] - (through - before))
+        whole, today = weeks * before_weekday[WEEK] + before_weekday[weekday], weights[weekday]
+        if len(holidays):
+            lost = np.append(0, np.cumsum(weights[weekday_of(holidays)] - weights.min()))
+            before, through = (lost[np.searchsorted(holidays, each)] for each in (day, day + 1))
+            whole, today = whole - before, today - (through - before)
+        return whole + np.interp(local - day, *self._day) * today
+
+    @cached_property
+    def _week(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array(self.weekdays), np.cumsum([0, *self.weekdays])
 
     @cached_property
     def _day(self) -> tuple[np.ndarray, np.ndarray]:
