@@ -66,29 +66,6 @@ SELECT t.process, c.case_id, c.started_at, c.last_event_at, c.last_activity, c.e
        c.completed_at, c.decided_at, c.outcome, t.name AS target
 FROM cases c JOIN present_targets t ON t.id = c.target_id;
 
-CREATE OR REPLACE VIEW report_predictions AS
-SELECT t.process, r.case_id, s.as_of, s.version AS model, r.position, r.value AS prediction,
-       r.predicted #>> '{}' AS predicted, r.low, r.high, r.certain, r.reasons,
-       CASE WHEN s.fingerprint = t.fingerprint AND s.as_of >= c.started_at THEN c.outcome END AS outcome,
-       t.name AS target
-FROM predictions r
-JOIN scorings s ON s.id = r.scoring_id
-JOIN present_targets t ON t.id = s.target_id
-LEFT JOIN cases c ON c.target_id = t.id AND c.case_id = r.case_id;
-
-CREATE OR REPLACE VIEW report_open_cases AS
-SELECT t.process, c.case_id, c.started_at, c.last_event_at, c.last_activity,
-       coalesce(c.outcome::integer, r.value) AS prediction,
-       coalesce(to_jsonb(c.outcome), r.predicted) AS predicted, r.low, r.high,
-       c.outcome IS NOT NULL AS certain, coalesce(r.reasons, '[]') AS reasons,
-       CASE WHEN r.case_id IS NOT NULL THEN s.version END AS model,
-       CASE WHEN r.case_id IS NOT NULL THEN s.as_of END AS as_of, t.name AS target
-FROM present_targets t
-JOIN cases c ON c.target_id = t.id AND c.completed_at IS NULL
-LEFT JOIN LATERAL (SELECT * FROM scorings WHERE target_id = t.id ORDER BY id DESC LIMIT 1) s
-    ON s.fingerprint = t.fingerprint
-LEFT JOIN predictions r ON r.scoring_id = s.id AND r.case_id = c.case_id;
-
 CREATE OR REPLACE VIEW report_models AS
 SELECT t.process, v.version, v.as_of, v.strategy, v.reason,
        coalesce(live.version = v.version, false) AS deployed,
@@ -101,14 +78,10 @@ JOIN present_targets t ON t.id = v.target_id
 LEFT JOIN LATERAL (
     SELECT * FROM deployments WHERE target_id = t.id AND fingerprint = t.fingerprint ORDER BY id DESC LIMIT 1
 ) live ON true;
-
-CREATE OR REPLACE VIEW report_accuracy AS
-SELECT t.process, day, subgroup, metric, a.cases, measured, low, high, estimated, t.name AS target
-FROM accuracy a JOIN present_targets t ON t.id = a.target_id AND t.fingerprint = a.fingerprint;
 """
 AFTER = """
 ALTER TABLE watches RENAME TO drift_counts;
-ALTER TABLE processes DROP question, DROP events, DROP cases;
+ALTER TABLE processes DROP events, DROP cases;
 """
 OWNER = """
 ALTER TABLE {0} DROP CONSTRAINT IF EXISTS {0}_process_id_fkey;

@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0013"
-down_revision = "0012"
+revision = "0012"
+down_revision = "0011"
 
 # Both are only appended to, and have no foreign key, so that a request waits for no step.
 SERVICE = """
@@ -93,6 +93,8 @@ FROM (
 ) r
 JOIN present_targets t ON t.id = r.target_id
 LEFT JOIN cases c ON c.target_id = t.id AND c.case_id = r.case_id;
+
+ALTER TABLE processes DROP question;        -- The targets have it. These were the last views to read it.
 """
 
 
