@@ -1,12 +1,19 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from caseward.days import start_of
+from caseward.db.connection import Store
 from caseward.engine.day import retrain
 from caseward.engine.decision import request_by_hand
 from caseward.engine.retention import prune
 from caseward.events.erasure import forget
+from caseward.events.sent import read_sent
+from caseward.events.store.received import receive
 from caseward.models import registry
 from caseward.models.deployments import set_pin
+from caseward.models.served import store_served
 from caseward.monitoring.accuracy.store import next_cohort_day
 from caseward.retraining import stages
 from tests.builders import day
@@ -60,6 +67,30 @@ def test_another_case_and_another_process_keep_theirs(desk):
     forget(desk.store, desk.process, "7.0")
     left = desk.query("SELECT process, case_id FROM report_events ORDER BY 1, 2")
     assert (left, desk.status["quarantined"]) == ([("other", "7"), ("other", "8"), ("tickets", "8")], 1)
+
+
+@pytest.mark.parametrize("has_written", [False, True])
+def test_a_request_that_races_forget_leaves_nothing_of_the_case(desk, has_written):
+    desk.deliver("1.csv", "case,activity,time\n7,New,2024-01-01\n")
+    desk.run(1)
+    events = [{"case": case, "activity": "New", "time": "2024-01-02"} for case in (ID, "another")]
+    chunk = desk.read(read_sent, desk.process, events, day(2))
+    made = {"target": "default", "as_of": day(2), "present": day(2), "model": 1, "position": 0}
+    made |= {"prediction": 0.5, "predicted": True, "certain": False, "reasons": []}
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted"
+
+    with Store(desk.url) as other, ThreadPoolExecutor() as pool:
+        if not has_written:
+            forget(other, desk.process, ID)
+        with desk.store.beside("tickets") as tx:
+            receive(tx, chunk, desk.process.columns)
+            store_served(tx, [made | {"case": each["case"]} for each in events])
+            if has_written:
+                forgetting = pool.submit(forget, other, desk.process, ID)
+                while not (forgetting.done() or desk.query(waiting)):
+                    time.sleep(0.01)
+    assert tables_that_hold(desk, ID) == set()
+    assert tables_that_hold(desk, "another") == {"received_events", "served_predictions"}
 
 
 def versions(desk):

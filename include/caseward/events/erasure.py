@@ -126,6 +126,19 @@ def _erase_from_selections(tx: Transaction, case_id: str) -> None:
     )
 
 
+def _erase_latecomers(tx: Transaction, case_id: str) -> Counter[str]:
+    """What requests have written meanwhile. A trigger on these tables keeps out what they write afterwards.
+
+    Requests wait from here to the commit, so this comes last.
+    """
+    tx.execute("SELECT pg_advisory_xact_lock(hashtext('caseward forget'))")
+    erased: Counter[str] = Counter()
+    for table, owner in (("received_events", "process_id"), ("served_predictions", "target_id")):
+        sql = f"DELETE FROM {table} WHERE case_id = %(case)s AND {owned([owner])}"
+        erased[table] = tx.execute(sql, case=case_id)
+    return erased
+
+
 def forget(store: Store, process: Process, case: str) -> dict[str, int]:
     """Returns the number of rows that it erased from each table."""
     [case_id] = stored_ids([case], process.columns)
@@ -138,4 +151,4 @@ def forget(store: Store, process: Process, case: str) -> dict[str, int]:
         for namesake in (case_id, *earlier_cases(tx, case_id)):
             erased.update(erase(tx, namesake))
         tx.save_state()
-        return dict(erased)
+        return dict(erased + _erase_latecomers(tx, case_id))

@@ -34,6 +34,33 @@ CREATE TABLE served_predictions (
 CREATE INDEX ON served_predictions (case_id, target_id);
 CREATE TRIGGER append_only BEFORE UPDATE ON served_predictions EXECUTE FUNCTION refuse_update();
 """
+# A request may have read its events before their case was forgotten. `forget` ends under the same lock, so
+# either it sees these rows or this sees its digest: under READ COMMITTED each query here has a new snapshot.
+KEEP_OUT = """
+CREATE FUNCTION keep_forgotten_out_of_{table}() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    late record;
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(hashtext('caseward forget'));
+    FOR late IN
+        SELECT DISTINCT i.{owner}, case_id FROM inserted i JOIN caseward.forgotten f ON {is_of_process}
+        WHERE sha256(convert_to(salt || case_id, 'UTF8')) = ANY(digests)
+    LOOP
+        DELETE FROM caseward.{table} WHERE case_id = late.case_id AND {owner} = late.{owner};
+    END LOOP;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER keep_forgotten_out AFTER INSERT ON {table} REFERENCING NEW TABLE AS inserted
+    EXECUTE FUNCTION keep_forgotten_out_of_{table}();
+"""
+TRIGGERS = (
+    KEEP_OUT.format(table="received_events", owner="process_id", is_of_process="f.process_id = i.process_id"),
+    KEEP_OUT.format(
+        table="served_predictions",
+        owner="target_id",
+        is_of_process="f.process_id = (SELECT process_id FROM caseward.targets WHERE id = i.target_id)",
+    ),
+)
 ALERTS = """
 CREATE TABLE case_details (                 -- of the open cases
     process_id integer NOT NULL,
@@ -99,5 +126,5 @@ ALTER TABLE processes DROP question;        -- The targets have it. These were t
 
 
 def upgrade() -> None:
-    for statements in (SERVICE, ALERTS, VIEWS):
+    for statements in (SERVICE, *TRIGGERS, ALERTS, VIEWS):
         op.get_bind().exec_driver_sql(statements)
