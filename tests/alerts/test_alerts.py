@@ -144,6 +144,22 @@ def test_the_signed_webhook_gets_each_new_alert_whatever_slack_does(desk, slack,
     )
 
 
+def test_an_alert_that_the_signed_webhook_refuses_stays_unsent_and_holds_up_no_other(desk, monkeypatch):
+    desk.configure(alerts={"webhook": True})
+    with SlackStandIn() as other:
+        monkeypatch.setenv("CASEWARD_WEBHOOK_URL", f"{other.address}/hook")
+        monkeypatch.setenv("CASEWARD_WEBHOOK_SECRET", "the key")
+        raise_one(desk, "refused")
+        for title in ("b", "c"):
+            other.refusals = [422]
+            raise_one(desk, title), send(desk)
+        problem = "The signed webhook refused an alert (422)."
+        assert (desk.status["unsent_alerts"], desk.status["webhook_problem"]) == (1, problem)
+        assert [each["forwarding_error"] for each in desk.read(list_alerts)] == [problem, None, None]
+        send(desk)
+    assert [each["data"]["title"] for each in other.messages] == ["b", "c", "refused"]
+
+
 def test_an_acknowledged_incident_stays_quiet(desk, slack):
     raise_one(desk, "other")
     incident = open_incident(desk)

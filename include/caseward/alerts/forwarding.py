@@ -24,22 +24,32 @@ from caseward.errors import Unreachable
 from caseward.process import Process
 from caseward.process.alerts import Webhook
 
+WEBHOOK_AT_FAULT = (401, 404, 405, 407, 410)
+"""Any alert would get these. A 403 may be a firewall's answer to one alert's text."""
+
 log = logging.getLogger(__name__)
 
 
 def forward_alerts(store: Store, process: Process, connections: Connections) -> None:
-    """In their order, whatever Slack does. After a failure the rest wait for the next run."""
+    """In their order, whatever Slack does. What fails is sent again by the next run.
+
+    While the webhook is down, the later alerts wait too. They pass one that it has refused.
+    """
+    alert_id = 0
     while True:
         with store.beside(process.name) as tx:
             if process.alerts.webhook is None:
                 return outbox.forward_none(tx)
-            if not (waiting := outbox.claim_unforwarded(tx)):
+            if not (waiting := outbox.claim_unforwarded(tx, alert_id)):
                 return None
+            alert_id = waiting.id
             result = _forward(tx, process.alerts.webhook, connections, waiting)
             error = f"The signed webhook {result.problem}." if isinstance(result, Failure) else None
             outbox.record_forwarding(tx, waiting.id, error)
-        if error:
-            return log.warning("An alert was not forwarded. %s", error)
+        if isinstance(result, Failure):
+            log.warning("An alert was not forwarded. %s", error)
+            if result.fault != "message":
+                return None
 
 
 def _forward(
@@ -83,4 +93,6 @@ def _post(url: str, secret: str, proxy: str | None, message_id: str, body: bytes
         return Failure("outage", f"could not be reached ({type(error).__name__})")
     if is_outage(answer.status_code):
         return outage(str(answer.status_code), answer.headers)
+    if answer.status_code >= 400 and answer.status_code not in WEBHOOK_AT_FAULT:
+        return Failure("message", f"refused an alert ({answer.status_code})")
     return Posted() if answer.status_code < 300 else Failure("webhook", f"answered {answer.status_code}")

@@ -29,8 +29,8 @@ def claim_waiting(tx: Transaction, after_id: int) -> Waiting | None:
     return _claim(tx, f"delivery = 'waiting' AND id > {after_id:d}")
 
 
-def claim_unforwarded(tx: Transaction) -> Waiting | None:
-    return _claim(tx, "NOT forwarded")
+def claim_unforwarded(tx: Transaction, after_id: int) -> Waiting | None:
+    return _claim(tx, f"NOT forwarded AND id > {after_id:d}")
 
 
 def _claim(tx: Transaction, which: str) -> Waiting | None:
@@ -95,7 +95,7 @@ def list_alerts(tx: Transaction, limit: int | None = None, incident_id: int | No
     """The latest ones, the oldest first. With a target, only its own and the feed's."""
     return tx.rows(
         """SELECT as_of, kind, severity, title, details, sections, action, delivery, last_error,
-            t.name AS target, scenario
+            t.name AS target, scenario, forwarding_error
         FROM alerts a LEFT JOIN targets t ON t.id = a.target_id
         WHERE a.process_id = %(process)s AND coalesce(target_id = %(target)s, true)
           AND (%(incident)s IS NULL OR incident_id = %(incident)s)
