@@ -13,7 +13,7 @@ from tests.desk import query
 LIMITS = ("idle_in_transaction_session_timeout", "statement_timeout", "lock_timeout")
 
 
-def test_a_long_fit_and_the_wait_for_its_lock_outlast_the_server_s_limits(desk):
+def test_a_long_step_and_the_wait_for_its_lock_outlast_the_server_s_limits(desk):
     url = make_dsn(desk.url, options=" ".join(f"-c {name}=500" for name in LIMITS))
     with pytest.raises(psycopg2.errors.QueryCanceled):
         query(url, "SELECT pg_sleep(1)")

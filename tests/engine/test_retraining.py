@@ -5,11 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caseward.alerts.outbox import list_alerts
+from caseward.db.connection import Store
 from caseward.engine.day import retrain
 from caseward.engine.decision import request_by_hand
 from caseward.errors import UserError
+from caseward.events.erasure import forget
 from caseward.events.sources import ingest
 from caseward.feed.clock import update_cases
+from caseward.models import fit
 from caseward.models.deployments import roll_back, set_pin
 from caseward.models.registry import list_versions
 from caseward.models.scoring import list_open_cases
@@ -158,6 +161,26 @@ def test_a_rollback_during_a_retraining_wins(live):
     roll_back(live.store, live.process, "tester")
     stages.deploy(live.store, live.process, number)
     assert live.status["model"] == 1
+
+
+def test_no_transaction_is_open_during_a_fit_and_a_case_forgotten_meanwhile_is_in_none(desk, monkeypatch):
+    sql = """SELECT count(*) FROM pg_stat_activity
+        WHERE datname = current_database() AND state = 'idle in transaction'"""
+    learn, still_open = fit._learn, []
+
+    def watched(*arguments):
+        still_open.extend(desk.query(sql))
+        if still_open == [(0,)]:
+            with Store(desk.url) as other:
+                forget(other, desk.process, "T100")
+        return learn(*arguments)
+
+    monkeypatch.setattr(fit, "_learn", watched)
+    desk.configure(**LEARNING).deliver("log.csv", tickets(days=30))
+    assert desk.run(30).deployed == 1
+    assert set(still_open) == {(0,)}
+    [(cases,)] = desk.query("SELECT cases FROM fits")
+    assert "T101" in cases and "T100" not in cases
 
 
 def test_a_model_never_answers_a_question_that_it_was_not_trained_for(live):

@@ -38,9 +38,11 @@ def restart(cluster):
 
 
 def _running_step():
-    """A stage of a retraining is the `work` that its wrapper calls."""
+    """A stage of a retraining is the `work` that its wrapper calls, once its fitting is done."""
     for frame, _ in traceback.walk_stack(None):
-        name = frame.f_locals["work"].__name__ if frame.f_code.co_name == "step" else frame.f_code.co_name
+        name, values = frame.f_code.co_name, frame.f_locals
+        if name == "step" and (values["fitting"] is None or values["fitted_for"]):
+            name = values["work"].__name__
         if name in STEPS:
             return name
     return None

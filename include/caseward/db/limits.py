@@ -2,7 +2,7 @@
 
 from psycopg2.extensions import connection as Connection
 
-# A fit leaves its transaction idle, and the step that waits for its lock is one long statement.
+# Scoring leaves its transaction idle, and the step that waits for its lock is one long statement.
 LIMITS = ("idle_in_transaction_session_timeout", "statement_timeout", "lock_timeout")
 # With no limit, these free the lock of a machine that has vanished, within two minutes.
 KEEPALIVES = {"tcp_keepalives_idle": 60, "tcp_keepalives_interval": 10, "tcp_keepalives_count": 6}

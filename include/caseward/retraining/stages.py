@@ -1,8 +1,9 @@
-"""Select, train, evaluate, deploy."""
+"""Select, train, evaluate, deploy. A stage fits its models first, outside any transaction."""
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple, TypeVar
 
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
@@ -11,7 +12,7 @@ from caseward.db.connection import Store, Transaction
 from caseward.models import registry
 from caseward.models.cohort import Cohort
 from caseward.models.deployments import put_live
-from caseward.models.fit import NothingToLearn, UnreadableFit, fit_cases
+from caseward.models.fit import Fit, NothingToLearn, UnreadableFit, fit_cases
 from caseward.models.gate import is_age, judge
 from caseward.models.histories import indexes_of, load_history
 from caseward.models.leakage import find_leakage
@@ -34,44 +35,60 @@ from caseward.models.strategies import Wait
 from caseward.monitoring.accuracy.keeping import trial_of
 from caseward.process import Process
 from caseward.retraining.announcement import announcement
-from caseward.retraining.rival import rival_of
+from caseward.retraining.reading import read_history
+from caseward.retraining.rival import Rival, rival_of
 from caseward.retraining.simpler_model import on_trial, train_simpler_model
 
-Work = Callable[[Transaction, Process, Retraining], str | None]
-"""Returns a result to end the retraining with, or None to go on."""
+T = TypeVar("T")
+Fitting = Callable[[Store, Process, Retraining], T]
+Work = Callable[[Transaction, Process, Retraining, T], str | None]
+"""Takes what was fitted. Returns a result to end the retraining with, or None to go on."""
 Step = Callable[[Store, Process, int], Retraining]
 
 
-def stage(needs: Stage, reaches: Stage) -> Callable[[Work], Step]:
-    """Makes a step of the work. It does nothing when it finds the retraining at another stage."""
+def stage(needs: Stage, reaches: Stage, fitting: Fitting[T] | None = None) -> Callable[[Work[T]], Step]:
+    """Makes a step of the work. It does nothing when it finds the retraining at another stage.
 
-    def as_step(work: Work) -> Step:
+    The lock is free during the fitting. If the retraining's cases or the live model change meanwhile,
+    as by `forget` or a rollback, the fitting is done again.
+    """
+
+    def as_step(work: Work[T]) -> Step:
         def step(store: Store, process: Process, retraining_id: int) -> Retraining:
-            with store.changing(process.name, process.target) as tx:
-                [retraining] = tx.find(RETRAININGS, id=retraining_id)
-                if retraining.stage != needs:
-                    return retraining
-                tx.acted_at = datetime.now(UTC) if is_by_hand(tx, retraining) else None
-                if (retraining.fingerprint, process.labelling) == (
-                    tx.target.fingerprint,
-                    tx.target.labelling,
-                ):
-                    result = work(tx, process.updated_by(**retraining.changes), retraining)
-                else:
-                    result = "abandoned: the process now predicts something else"
-                retraining.stage = reaches
-                if result:
-                    retraining.stage, retraining.selection, retraining.result = "finished", {}, result
-                record_stage(tx, retraining)
-                return tx.save(RETRAININGS, retraining)
+            fitted: Any = None
+            fitted_for = None
+            while True:
+                with store.changing(process.name, process.target) as tx:
+                    [retraining] = tx.find(RETRAININGS, id=retraining_id)
+                    if retraining.stage != needs:
+                        return retraining
+                    tx.acted_at = datetime.now(UTC) if is_by_hand(tx, retraining) else None
+                    asked = tx.target.fingerprint, tx.target.labelling
+                    if (retraining.fingerprint, process.labelling) != asked:
+                        return _move_on(
+                            tx, retraining, reaches, "abandoned: the process now predicts something else"
+                        )
+                    changed = process.updated_by(**retraining.changes)
+                    basis = retraining, registry.live_deployment(tx)
+                    if fitting is None or basis == fitted_for:
+                        return _move_on(tx, retraining, reaches, work(tx, changed, retraining, fitted))
+                fitted, fitted_for = fitting(store, changed, retraining), basis
 
         return step
 
     return as_step
 
 
+def _move_on(tx: Transaction, retraining: Retraining, reached: Stage, result: str | None) -> Retraining:
+    retraining.stage = reached
+    if result:
+        retraining.stage, retraining.selection, retraining.result = "finished", {}, result
+    record_stage(tx, retraining)
+    return tx.save(RETRAININGS, retraining)
+
+
 @stage("requested", "selected")
-def select(tx: Transaction, process: Process, retraining: Retraining) -> str | None:
+def select(tx: Transaction, process: Process, retraining: Retraining, _: None) -> str | None:
     if problem := unknown_name(tx, process):
         return f"not trained: {problem}"
     selection = choose_cases(tx, process)
@@ -81,22 +98,26 @@ def select(tx: Transaction, process: Process, retraining: Retraining) -> str | N
     return None
 
 
-@stage("selected", "trained")
-def train(tx: Transaction, process: Process, retraining: Retraining) -> str | None:
-    """Fits the challenger without the latest cohort, on which it will be judged."""
+def _fit_challenger(store: Store, process: Process, retraining: Retraining) -> Fit | NothingToLearn:
+    """Without the latest cohort, on which it will be judged."""
     try:
-        retraining.trial_fit = _fit_and_store(
-            tx, on_trial(process), Selection(**retraining.selection).trial, retraining.as_of
-        )
+        return _fit(store, on_trial(process), Selection(**retraining.selection).trial, retraining.as_of)
     except NothingToLearn as error:
+        return error
+
+
+@stage("selected", "trained", fitting=_fit_challenger)
+def train(tx: Transaction, process: Process, retraining: Retraining, fit: Fit | NothingToLearn) -> str | None:
+    if isinstance(fit, NothingToLearn):
         key, title = f"nothing to learn {process.labelling}", "no model can be trained"
-        outbox.raise_alert(tx, Alert(key, tx.clock, "training", "warning", title, [str(error)]))
-        return f"not trained: {error}"
+        outbox.raise_alert(tx, Alert(key, tx.clock, "training", "warning", title, [str(fit)]))
+        return f"not trained: {fit}"
+    retraining.trial_fit = store_fit(tx, fit, Selection(**retraining.selection).trial)
     return None
 
 
-@stage("trained", "evaluated")
-def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str | None:
+@stage("trained", "evaluated", fitting=rival_of)
+def evaluate(tx: Transaction, process: Process, retraining: Retraining, rival: Rival) -> str | None:
     """Registers the challenger as a version, with the gate's verdict."""
     assert retraining.trial_fit is not None
     selection = Selection(**retraining.selection)
@@ -120,9 +141,8 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
     # Earlier members that have seen the cohort would flatter the challenger.
     tried = challenger if selection.is_unseen else replace(challenger, members=challenger.members[-1:])
     cohort = Cohort(process, history, held_out)
-    rival, rival_name = rival_of(tx, process, live, champion, selection, retraining.as_of)
-    verdict = judge(tried, rival or tried, cohort, rival_name)
-    if rival is None:
+    verdict = judge(tried, rival.model or tried, cohort, rival.name)
+    if rival.model is None:
         verdict = replace(
             verdict, outcome="candidate", reason="no case is new to the live model", live_scores={}
         )
@@ -157,13 +177,44 @@ def evaluate(tx: Transaction, process: Process, retraining: Retraining) -> str |
     return None
 
 
-@stage("evaluated", "finished")
-def deploy(tx: Transaction, process: Process, retraining: Retraining) -> str:
+class Refit(NamedTuple):
+    fit: Fit
+    case_ids: list[str]
+    warnings: list[str]
+
+
+def _fit_again(store: Store, process: Process, retraining: Retraining) -> Refit | None:
+    """With the latest cohort, which has served its purpose and is the most valuable."""
+    with store.reading(process.name, process.target) as tx:
+        version = registry.find_version(tx, retraining.version)
+        assert version is not None
+        parent = registry.find_version(tx, version.parent)
+    if version.verdict == "worse":
+        return None
+    selection = Selection(**retraining.selection)
+    case_ids = selection.chosen + selection.young
+    fit, suspects = _fit(store, process, case_ids, version.as_of), []
+    # After so many more cases, an earlier search for leakage says little.
+    if (
+        parent is None
+        or parent.settings["features"] != version.settings["features"]
+        or len(selection.chosen) >= 2 * parent.cases
+    ):
+        history = read_history(store, process, selection.chosen, version.as_of)
+        suspects = find_leakage(process, history, indexes_of(history, selection.chosen))
+    return Refit(fit, case_ids, [suspect.describe() for suspect in suspects])
+
+
+@stage("evaluated", "finished", fitting=_fit_again)
+def deploy(tx: Transaction, process: Process, retraining: Retraining, refit: Refit | None) -> str:
     """The new version, its predictions and its alert appear together or not at all."""
     version = registry.find_version(tx, retraining.version)
     assert version is not None
-    if version.verdict != "worse":
-        _fit_again(tx, process, version, Selection(**retraining.selection))
+    if refit and version.verdict != "worse":
+        tx.delete(FITS, id=version.members[-1]["fit"])
+        version.members[-1]["fit"] = store_fit(tx, refit.fit, refit.case_ids)
+        version.cases, version.warnings = len(Selection(**retraining.selection).chosen), refit.warnings
+        tx.update(VERSIONS, version)
     obstacle = _obstacle(tx, version)
     if obstacle is None:
         registry.add_deployment(tx, version.version, version.reason, actor="caseward")
@@ -181,35 +232,14 @@ def deploy(tx: Transaction, process: Process, retraining: Retraining) -> str:
     return alert.title
 
 
-def _fit_and_store(tx: Transaction, process: Process, case_ids: list[str], as_of: datetime) -> int:
+def _fit(store: Store, process: Process, case_ids: list[str], as_of: datetime) -> Fit:
     """A backtest's strategies often choose the same cases, and then share the fit."""
-    fitted = tx.cache.setdefault(("fits", as_of), {})
+    with store.reading(process.name) as tx:
+        fitted = tx.cache.setdefault(("fits", as_of), {})
     if (key := (process.fingerprint("predict", "features", "model"), *case_ids)) not in fitted:
-        history = load_history(tx, process, case_ids, as_of)
+        history = read_history(store, process, case_ids, as_of)
         fitted[key] = fit_cases(process, history, indexes_of(history, case_ids))
-    return store_fit(tx, fitted[key], case_ids)
-
-
-def _fit_again(tx: Transaction, process: Process, version: Version, selection: Selection) -> None:
-    """With the latest cohort, which has served its purpose and is the most valuable."""
-    tx.delete(FITS, id=version.members[-1]["fit"])
-    version.members[-1]["fit"] = _fit_and_store(
-        tx, process, selection.chosen + selection.young, version.as_of
-    )
-    version.cases = len(selection.chosen)
-    if _has_new_features(tx, version):
-        history = load_history(tx, process, selection.chosen, version.as_of)
-        suspects = find_leakage(process, history, indexes_of(history, selection.chosen))
-        version.warnings = [suspect.describe() for suspect in suspects]
-    tx.update(VERSIONS, version)
-
-
-def _has_new_features(tx: Transaction, version: Version) -> bool:
-    """Or so many more cases that an earlier search for leakage says little."""
-    parent = registry.find_version(tx, version.parent)
-    if parent is None or parent.settings["features"] != version.settings["features"]:
-        return True
-    return version.cases >= 2 * parent.cases
+    return fitted[key]
 
 
 def _obstacle(tx: Transaction, version: Version) -> str | None:
