@@ -125,6 +125,13 @@ def test_each_stage_can_be_repeated(live):
     assert live.read(list_versions)[-1]["strategy"] == "cumulative"
 
 
+def test_only_a_version_that_a_trigger_brings_about_is_routine(live):
+    live.run(40)
+    retrain(live.store, live.process, request_by_hand(live.store, live.process, "check this", "tester"))
+    routine = live.query("SELECT key FROM alerts WHERE routine AND starts_with(key, 'version')")
+    assert (routine, len(live.read(list_versions))) == ([("version 2",)], 3)
+
+
 def test_a_bad_request_by_hand_names_the_mistake(live):
     with pytest.raises(UserError, match="window: 'soon' is not a span"):
         by_hand(live, window="soon")

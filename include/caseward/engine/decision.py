@@ -78,7 +78,7 @@ def _act_on(tx: Transaction, process: Process, check: Check) -> str:
     if obstacle := _obstacle(tx, process, asking, incidents):
         return f"a retraining is due, and waits: {obstacle}"
     reason = "; ".join(f"{verdict.trigger}: {verdict.summary}" for verdict in asking)
-    add_retraining(tx, check.request, reason, _changes(process, asking))
+    add_retraining(tx, check.request, reason, _changes(process, asking), is_by_trigger=True)
     return "retrain"
 
 

@@ -21,6 +21,7 @@ class Retraining:
     reason: str
     changes: dict[str, Any]
     """Of the `update` settings, for this once."""
+    is_by_trigger: bool = False
     stage: Stage = "requested"
     selection: dict[str, Any] = field(default_factory=dict)
     trial_fit: int | None = None
@@ -28,18 +29,21 @@ class Retraining:
     result: str | None = None
     id: int = 0
 
-    @property
-    def is_by_trigger(self) -> bool:
-        return self.request.startswith("check ")
-
 
 RETRAININGS = Records("retrainings", Retraining)
 
 
 def add_retraining(
-    tx: Transaction, request: str, reason: str, changes: dict[str, Any], actor: str = CASEWARD
+    tx: Transaction,
+    request: str,
+    reason: str,
+    changes: dict[str, Any],
+    actor: str = CASEWARD,
+    *,
+    is_by_trigger: bool = False,
 ) -> int:
-    number = tx.add(RETRAININGS, Retraining(request, tx.clock, tx.target.fingerprint, reason, changes)).id
+    retraining = Retraining(request, tx.clock, tx.target.fingerprint, reason, changes, is_by_trigger)
+    number = tx.add(RETRAININGS, retraining).id
     note = reason if actor == CASEWARD else None
     facts.record(tx, Kind.RETRAINING_ASKED, actor, retraining_id=number, note=note)
     return number

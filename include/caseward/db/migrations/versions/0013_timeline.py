@@ -1,4 +1,4 @@
-"""The timeline, dismissed batches, the time zone of a schedule, and open cases' attributes."""
+"""The timeline, dismissed batches, a schedule's time zone, open cases' attributes, a retraining's cause."""
 
 from alembic import op
 
@@ -32,6 +32,9 @@ CREATE TABLE schedules (
     process_id integer PRIMARY KEY REFERENCES processes,
     timezone text NOT NULL                  -- in which Airflow reads the cron expression
 );
+
+ALTER TABLE retrainings ADD is_by_trigger boolean NOT NULL DEFAULT false;
+UPDATE retrainings SET is_by_trigger = true WHERE request ~ '^check [0-9]+$';
 
 ALTER TABLE case_details ADD attributes jsonb NOT NULL DEFAULT '{}';
 
