@@ -34,11 +34,11 @@ def span_in_words(seconds: float) -> str:
     return f"{round(number, int(number < 10)):,g} {unit}"
 
 
-def figure(number: float) -> str:
+def figure(number: float, digits: int = 3) -> str:
     """As a person would write it: 423, 4.25 or 12,400."""
-    if abs(number) >= 100:
+    if abs(number) >= 10 ** (digits - 1):
         return f"{number:,.0f}"
-    return np.format_float_positional(round(number, 9), 3, fractional=False, trim="-")
+    return np.format_float_positional(round(number, 9), digits, fractional=False, trim="-")
 
 
 def first_unripe_day(seen_until: datetime, age: float) -> int:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from caseward.cases.history import History
 from caseward.days import span_in_words
-from caseward.monitoring.change_points.differences import SHORTEST_WAIT, TRACE
+from caseward.monitoring.change_points.differences import SHORTEST_WAIT, appeared_or_vanished
 
 MOST_STEPS, MOST_ARCS = 12, 20
 RAREST, SLOWER = 0.05, 1.5
@@ -41,10 +41,8 @@ class Part:
 
     @property
     def change(self) -> Change:
-        if min(self.before.share, self.after.share) < TRACE * max(self.before.share, self.after.share):
-            return "appeared" if self.after.share > self.before.share else "vanished"
         slowed = self.after.seconds > max(SLOWER * self.before.seconds, self.before.seconds + SHORTEST_WAIT)
-        return "slowed" if slowed else ""
+        return appeared_or_vanished(self.before.share, self.after.share) or ("slowed" if slowed else "")
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from caseward.days import figure
 from caseward.process.estimates import Prior
 from caseward.process.scenarios import Scenario
 from caseward.scenarios.identification import measure_all
 from caseward.scenarios.measuring import Measurement, measure
-from caseward.scenarios.observed import Observed, clear_moves, figure
+from caseward.scenarios.observed import Observed, clear_moves
 from caseward.scenarios.quantities import claims_of, quantity_of
 from caseward.scenarios.tables import Table
 
@@ -33,9 +34,8 @@ def draft(name: str, before: pd.DataFrame, after: pd.DataFrame) -> str | None:
         prior: dict[str, Any] = {"value": quantity.value} if quantity.statistic == "share" else {}
         prior |= {"location": _rounded(measured.level, spread), "spread": _rounded(spread)}
         estimates[quantity.feature] = {"feature": training[quantity.feature].name, quantity.statistic: prior}
-        seen.append(
-            f"{quantity.words(training)} went from {figure(measured.before)} to {figure(measured.after)}"
-        )
+        before, after = figure(measured.before, 4), figure(measured.after, 4)
+        seen.append(f"{quantity.words(training)} went from {before} to {after}")
     description = f"Say what happened. Seen: {'; '.join(seen)}."
     scenario = {"name": name, "description": description, "estimates": list(estimates.values())}
     return _as_yaml(scenario) if estimates else None
@@ -95,9 +95,9 @@ def _error(measured: Measurement) -> float:
 
 def _words(prior: Prior) -> str:
     if prior.uniform:
-        numbers = " to ".join(map(figure, prior.stated))
+        numbers = " to ".join(figure(each, 4) for each in prior.stated)
     else:
-        numbers = f"{figure(prior.centre)} ± {figure(prior.width)}"
+        numbers = f"{figure(prior.centre, 4)} ± {figure(prior.width, 4)}"
     return f"{numbers} times" if prior.relative else numbers
 
 

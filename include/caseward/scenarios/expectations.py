@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from caseward.days import figure
 from caseward.process.scenarios import Scenario
 from caseward.scenarios.measuring import measure
-from caseward.scenarios.observed import figure
 from caseward.scenarios.quantities import claims_of
 from caseward.scenarios.tables import Table
 
@@ -29,12 +29,12 @@ def expectations(scenario: Scenario, training: pd.DataFrame, recent: pd.DataFram
         reach = width * (1 if claims[quantity].uniform else 1.96)
         low = centre - reach if quantity.statistic == "mean" else max(centre - reach, 0.0)
         high = min(centre + reach, 1.0) if quantity.statistic == "share" else centre + reach
-        subject, between = quantity.words(before), f"between {figure(low)} and {figure(high)}"
+        subject, between = quantity.words(before), f"between {figure(low, 4)} and {figure(high, 4)}"
         expected = {
             "feature": before[quantity.feature].name,
             "statistic": quantity.statistic,
             "subject": subject,
-            "words": f"{subject} goes from {figure(measured.before)} to {between}",
+            "words": f"{subject} goes from {figure(measured.before, 4)} to {between}",
             "before": measured.before,
             "after": measured.after,
             "low": low,

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from caseward import days
-from caseward.days import DAY, span_in_words
+from caseward.days import DAY, figure, span_in_words
 from caseward.monitoring.observations import WAIT
 from caseward.scenarios.densities import Numbers, any_move, normal, total
 from caseward.scenarios.measuring import Measurement
@@ -103,13 +102,7 @@ class Move:
     def _amount(self, number: float) -> str:
         if self.statistic == "share":
             return f"{number:.0%}"
-        return (
-            span_in_words(number * DAY) if self.feature.casefold().startswith(WAIT) else days.figure(number)
-        )
-
-
-def figure(number: float) -> str:
-    return np.format_float_positional(number, 4, fractional=False, trim="-")
+        return span_in_words(number * DAY) if self.feature.casefold().startswith(WAIT) else figure(number)
 
 
 def clear_moves(observed: Observed) -> list[Quantity]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -34,9 +35,8 @@ class Difference:
         grew = self.after > self.before
         if self.kind in ("duration", "wait"):
             return "grew" if grew else "shrank"
-        if min(self.before, self.after) < TRACE * max(self.before, self.after):
-            return "appeared" if grew else "vanished"
-        return "became more common" if grew else "became rarer"
+        by_degree = "became more common" if grew else "became rarer"
+        return appeared_or_vanished(self.before, self.after) or by_degree
 
     def describe(self) -> str:
         names = " directly followed by ".join(f"'{activity}'" for activity in self.activities)
@@ -45,6 +45,13 @@ class Difference:
             return f"{subject} {self.change} from {span_in_words(self.before)} to {span_in_words(self.after)}"
         subject = f"repeating {names}" if self.kind == "repeat" else names
         return f"{subject} {self.change} ({self.before:.0%} of cases, then {self.after:.0%})"
+
+
+def appeared_or_vanished(before: float, after: float) -> Literal["appeared", "vanished"] | None:
+    """Of two shares of cases."""
+    if min(before, after) < TRACE * max(before, after):
+        return "appeared" if after > before else "vanished"
+    return None
 
 
 def differences(traits: Traits, before: Cases, after: Cases, limit: float | np.ndarray) -> list[Difference]:
