@@ -64,6 +64,16 @@ def test_the_time_spent_in_a_state_is_left_out_and_ids_are_categories(tmp_path):
     assert proposal.settings["columns"]["categories"] == ["agent_id"]
 
 
+def test_of_columns_that_map_one_to_one_only_one_is_proposed(tmp_path):
+    rng, cases = np.random.default_rng(0), pd.factorize(LOG["case"])[0]
+    authors = pd.Series(rng.integers(100, 105, len(LOG)))
+    amounts = {name: rng.uniform(size=len(LOG))[cases] for name in ("price", "weight")}
+    proposal = proposal_for(tmp_path, LOG.assign(author_id=authors, author_key=authors.map(chr), **amounts))
+    assert proposal.left_out["author_id"] == "it says the same as author_key"
+    assert proposal.settings["features"]["event"] == ["author_key"]
+    assert {"price", "weight"} <= set(proposal.settings["features"]["case"])
+
+
 def test_a_decision_after_which_work_goes_on_completes_the_case(tmp_path):
     loans = LOG.copy()
     is_end = loans["activity"] == "Closed"

@@ -73,6 +73,21 @@ def numbered_categories(history: History, features: Mapping[str, str]) -> list[s
     ]
 
 
+def twins(history: History, features: Mapping[str, str]) -> dict[str, str]:
+    """Each column that maps one to one to another, with the one to keep: the first, or a name over an id."""
+    ids = numbered_categories(history, features)
+    kept: dict[bytes, str] = {}
+    found = {}
+    for heading in sorted(features, key=lambda each: each in ids):
+        # Codes are given in order of appearance, so such columns have the same ones.
+        codes, values = history.codes(features[heading])
+        # Two amounts that differ in every case map one to one by chance.
+        is_shared = _count_pairs(codes[codes >= 0], history.case_of_row[codes >= 0]) >= 2 * len(values)
+        if is_shared and (first := kept.setdefault(codes.tobytes(), heading)) != heading:
+            found[heading] = first
+    return found
+
+
 def _useless(history: History, heading: str, codes: np.ndarray, values: pd.Series) -> str | None:
     present = codes >= 0
     if len(values) == 0 or (len(values) == 1 and present.all()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from caseward.process import Process
 from caseward.process.columns import Columns
 from caseward.process.predict import Complete
 from caseward.process.source import Source
-from caseward.proposal.attributes import numbered_categories, sort_attributes
+from caseward.proposal.attributes import numbered_categories, sort_attributes, twins
 from caseward.proposal.expectations import propose_expectations
 from caseward.proposal.layout import exploded, find_layout
 from caseward.proposal.question import Question, propose_completion, propose_question
@@ -66,6 +67,8 @@ def propose(path: Path, name: str, inbox: str, given: Mapping[str, Any]) -> Prop
     features, left_out = sort_attributes(history, spellings, snapshot)
     for column in filter(None, (columns.time_of_day, columns.shape.order)):
         left_out[column] = "it is part of the event's time"
+    usable = {name: columns.in_frame(name) for name in chain(*features.values()) if name not in left_out}
+    left_out |= {name: f"it says the same as {twin}" for name, twin in twins(history, usable).items()}
     features = {kind: [name for name in names if name not in left_out] for kind, names in features.items()}
     settings |= {"predict": question.predict, "features": features}
     decided = np.flatnonzero(~np.isnan(question.outcomes))
