@@ -3,7 +3,6 @@
 from typing import Any
 
 from airflow.sdk import Param, dag, get_current_context, task
-from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
@@ -14,6 +13,7 @@ from caseward.apps.airflow.tasks import (
     retraining_due,
     run_time,
     schedule_timezone,
+    skip,
     slack_settings,
     sound_processes,
     source_connection,
@@ -116,7 +116,7 @@ def daily_dag(process: Process) -> None:
         def start_response(identified: Any) -> None:
             """Starts the respond DAG through its asset. If that DAG does not start, unpause it."""
             if not any(each["response_due"] for each in identified.values()):
-                raise AirflowSkipException("No response is due.")
+                skip(process.name, "no response is due")
             tell(process.name, "a response is due, so the respond DAG is started")
 
         @task(multiple_outputs=False, outlets=[may_predict(process)])
@@ -135,7 +135,7 @@ def daily_dag(process: Process) -> None:
         def start_retraining(retraining: Any) -> None:
             """Starts the retrain DAG through its asset. If that DAG does not start, unpause it."""
             if not retraining:
-                raise AirflowSkipException("No retraining is due.")
+                skip(process.name, "no retraining is due")
             tell(process.name, "a retraining is due, so the retrain DAG is started", "/models")
 
         @task

@@ -3,13 +3,12 @@
 import re
 from datetime import UTC, datetime
 from inspect import getdoc
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import Context, dag, task
-from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
@@ -18,6 +17,7 @@ from caseward.apps.airflow.tasks import (
     predicting_store,
     response_due,
     retraining_due,
+    skip,
     slack_settings,
     sound_processes,
     task_store,
@@ -58,7 +58,7 @@ class ResponseApproval(ApprovalOperator):
         with task_store() as store:
             asked = approval.ask(store, self.process, context["run_id"])
         if asked is None:
-            raise AirflowSkipException("No response awaits approval.")
+            skip(self.process.name, "no response awaits approval")
         target, response = asked
         described = [each.description for each in target.described if each.name == response.scenario]
         texts = [*described, response.evidence, "It is checked again before it runs, and can be undone."]
@@ -92,6 +92,16 @@ class ResponseApproval(ApprovalOperator):
             f"/incidents/{response.incident_id}",
         )
         return super().execute_complete(context, event)
+
+
+class ResponseDagRun(TriggerDagRunOperator):
+    """Starts the scenario's own DAG. If it fails, see that this DAG exists, and clear it."""
+
+    def execute(self, context: Context) -> None:
+        facts = cast("dict[str, Any]", self.conf)
+        sentence = f"the DAG {self.trigger_dag_id} is started, as the response to {facts['scenario']}"
+        tell(f"{facts['process']}.{facts['target']}", sentence, f"/incidents/{facts['incident']}")
+        super().execute(context)
 
 
 def as_markdown(text: str) -> str:
@@ -139,7 +149,7 @@ def respond_dag(process: Process) -> None:
         @task
         def dags_to_start(response: Any) -> list[dict[str, Any]]:
             """Lists the runs that the responses ask for. A run's id is its response's, so it starts once."""
-            return [
+            runs = [
                 {
                     "trigger_dag_id": each["dag"],
                     "trigger_run_id": f"caseward_response_{each['id']}",
@@ -148,12 +158,15 @@ def respond_dag(process: Process) -> None:
                 for each in response.values()
                 if each["dag"]
             ]
+            names = ", ".join(run["trigger_dag_id"] for run in runs)
+            tell(process.name, f"the responses that were carried out ask to start {names or 'no DAG'}")
+            return runs
 
         @task(outlets=[retraining_due(process)])
         def start_retraining(response: Any) -> None:
             """Starts the retrain DAG through its asset. If that DAG does not start, unpause it."""
             if not any(each["retraining_id"] for each in response.values()):
-                raise AirflowSkipException("The response asks for no retraining now.")
+                skip(process.name, "the response asks for no retraining now")
             tell(process.name, "the response retrains, so the retrain DAG is started", "/models")
 
         @task(trigger_rule="none_failed")
@@ -172,10 +185,10 @@ def respond_dag(process: Process) -> None:
         response >> send_alerts()
         scenarios = [scenario for target in process.each_target() for scenario in target.described]
         if any(each.response and each.response.dag for each in scenarios):
-            TriggerDagRunOperator.partial(
+            ResponseDagRun.partial(
                 task_id="start_dag",
                 skip_when_already_exists=True,
-                doc_md="Starts the scenario's own DAG. If it fails, see that this DAG exists, and clear it.",
+                doc_md=getdoc(ResponseDagRun),
             ).expand_kwargs(dags_to_start(response))
 
     respond()

@@ -3,7 +3,6 @@
 from typing import Any, get_args
 
 from airflow.sdk import Param, dag, get_current_context, task
-from airflow.sdk.exceptions import AirflowSkipException
 
 from caseward.apps.airflow.tasks import (
     dag_settings,
@@ -12,6 +11,7 @@ from caseward.apps.airflow.tasks import (
     predicting_store,
     retrain_queue,
     retraining_due,
+    skip,
     slack_settings,
     sound_processes,
     task_store,
@@ -94,7 +94,7 @@ def retrain_dag(process: Process) -> None:
                     targets = map(process.with_target, [named] if named else process.targets)
                     due = {each.target: request_by_hand(store, each, *asker, **form) for each in targets}
             if not due:
-                raise AirflowSkipException("The retraining has been done already.")
+                skip(process.name, "another run has done the retraining", "/models")
             do_stage(process, "select", due)
             return due
 

@@ -113,6 +113,11 @@ def pruned(process: Process, counts: dict[str, int]) -> dict[str, int]:
     return counts
 
 
+def tracked(process: Process, count: int) -> int:
+    tell(process.name, f"versions logged to MLflow, as it lacked them: {count:,}", "/models")
+    return count
+
+
 def _progress(tx: Transaction, retraining: Retraining) -> str:
     if retraining.stage == "selected":
         return (

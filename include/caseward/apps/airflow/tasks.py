@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 from zoneinfo import available_timezones
 
 from airflow.sdk import Asset, AssetAlias, Context, get_current_context, task
 from airflow.sdk.configuration import conf
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from caseward import environment
 from caseward.alerts.webhooks import DefaultWebhook, endpoint_in
@@ -115,10 +115,11 @@ def mlflow_task(process: Process) -> Any:
     @task
     def log_to_mlflow() -> int:
         """Logs the versions that MLflow lacks. While it fails, all else goes on, and it catches up later."""
+        from caseward.apps.airflow import reports
         from caseward.engine.tracking import log_versions
 
         with task_store() as store:
-            return log_versions(store, process)
+            return reports.tracked(process, log_versions(store, process))
 
     return log_to_mlflow()
 
@@ -192,6 +193,11 @@ def page_address(title: str, page: str = "") -> str:
 def tell(title: str, sentence: str, page: str = "") -> None:
     """Writes in the task's log what it did, on one line, with the page that shows more."""
     log.info("%s: %s. See %s", title, " ".join(sentence.split()).rstrip("."), page_address(title, page))
+
+
+def skip(title: str, reason: str, page: str = "") -> NoReturn:
+    tell(title, f"this task is skipped, as {reason}", page)
+    raise AirflowSkipException
 
 
 def report_failure(process: Process, context: Context) -> None:
