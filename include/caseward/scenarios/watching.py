@@ -26,9 +26,8 @@ BANDWIDTH, DENSITY_FLOOR = 0.4, 0.1
 """As parts of the factor's logarithm, and of the highest density."""
 
 
-def z_score(scenario: Scenario, table: pd.DataFrame, periods: Periods) -> float:
+def z_score(scenario: Scenario, both: Table, earlier: Table, periods: Periods) -> float:
     """How far the recent cases have moved the way that the scenario says: Stouffer's sum of its estimates."""
-    both, earlier = Table(table, "recent"), Table(table[~periods.is_recent], "earlier")
     claims = claims_of(scenario, both)
     scores = [
         periods.excess(_scores(quantity, both, usual, claims[quantity])).z

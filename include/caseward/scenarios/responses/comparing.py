@@ -12,7 +12,6 @@ from caseward.monitoring.drift.episodes import features_behind, features_in
 from caseward.monitoring.drift.periods import Periods
 from caseward.monitoring.drift.store import add_fair_predictions, columns_of, periods_since
 from caseward.monitoring.incidents import Incident
-from caseward.monitoring.store import recent_episodes
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.scenarios.terms import Terms
@@ -38,10 +37,10 @@ class Background:
 
     @classmethod
     def of(
-        cls, tx: Transaction, process: Process, features: set[str], own: Incident | None = None
+        cls, episodes: Iterable[Incident], process: Process, features: set[str], own: Incident | None = None
     ) -> "Background":
         scenarios, unusual, explained = {each.name: each for each in process.described}, [], set[str]()
-        for other in recent_episodes(tx):
+        for other in episodes:
             if own and other.since > own.since and not other.closed_at:
                 explained |= features_in(other)
             if (own and other.id == own.id) or not (scenario := scenarios.get(other.findings.get(NAMED, ""))):

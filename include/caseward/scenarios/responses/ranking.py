@@ -19,7 +19,7 @@ from caseward.monitoring.drift.store import periods_since
 from caseward.monitoring.incidents import Incident
 from caseward.monitoring.observations import PREDICTION
 from caseward.monitoring.situation import LATEST_CASES
-from caseward.monitoring.store import open_episodes
+from caseward.monitoring.store import open_episodes, recent_episodes
 from caseward.process import Process
 from caseward.process.scenarios import Scenario
 from caseward.scenarios.drafting import revise
@@ -64,7 +64,7 @@ def identify_in(
 
 def _ranked(tx: Transaction, process: Process, episode: Incident, blank: Ranking) -> Ranking:
     rejected, named = rejected_in(tx, episode.id), episode.findings.get(NAMED)
-    background = Background.of(tx, process, features_in(episode), episode)
+    background = Background.of(recent_episodes(tx), process, features_in(episode), episode)
     candidates = background.rivals(each for each in process.described if each.name not in rejected)
     periods = periods_since(tx, process, day_of(episode.since), background.unusual)
     steps = [move["names"][0] for move in episode.findings["moves"] if move["kind"] in ("wait", "activity")]
