@@ -86,9 +86,11 @@ class Periods:
 
     def excess(self, scores: np.ndarray) -> Excess:
         """Of the recent cases' mean score. It must stand out from the swings between the earlier periods."""
-        periods = pd.Series(scores).groupby(self.periods_back).agg(["mean", "count"])
-        means, counts = periods[(periods.index > 0) & (periods["count"] > 0)].to_numpy().T
-        recent = scores[self.is_recent & ~np.isnan(scores)]
+        known = ~np.isnan(scores)
+        counts = np.bincount(self.periods_back[known])[1:]
+        sums = np.bincount(self.periods_back[known], scores[known])[1:]
+        means, counts = sums[counts > 0] / counts[counts > 0], counts[counts > 0]
+        recent = scores[self.is_recent & known]
         if len(recent) < FEWEST_RECENT or len(means) < FEWEST_PERIODS:
             return Excess(0, 0)
         size, variance = recent.mean() - np.average(means, weights=counts), np.nanvar(scores)

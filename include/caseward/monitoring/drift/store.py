@@ -64,16 +64,17 @@ def periods_of(
     begun = shuffled(tx, range(first, spans[0].stop))
     ids, began = begun["case_id"].to_numpy(object), seconds(begun["started_at"]) // DAY
     old, new = (
-        [ids[np.isin(began, days)][:LATEST_CASES].tolist() for days in each] for each in (earlier, spans)
+        [np.flatnonzero(np.isin(began, days))[:LATEST_CASES] for days in each] for each in (earlier, spans)
     )
-    history = load_history(tx, process, sorted({case for sample in old + new for case in sample}))
+    history = load_history(tx, process, ids[np.unique(np.concatenate(old + new))].tolist())
+    places = history.case_ids.get_indexer(ids)
     until, oldest = tx.watermark.timestamp(), AGES[-1] * live.horizon.total_seconds()
     return [
         Periods(
             process,
             history,
-            indexes_of(history, before),
-            indexes_of(history, after),
+            places[before][places[before] >= 0],
+            places[after][places[after] >= 0],
             days,
             until,
             oldest,
