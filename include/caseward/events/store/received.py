@@ -1,6 +1,6 @@
 """Events that the service has acknowledged. They wait in a table of their own for the next run.
 
-Storing an event proper takes the process's lock, which a training holds. Appending here takes none.
+Storing an event proper takes the process's lock, which a long step may hold. Appending here takes none.
 A null says nothing of its column, since an event also gets one for each key that only its neighbours have.
 """
 
