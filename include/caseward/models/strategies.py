@@ -16,7 +16,7 @@ class Pool:
     """The labelled cases that a retraining can choose from. Times are seconds since 1970."""
 
     times: np.ndarray
-    """Ascending: each case's end in a backtest, its start in production."""
+    """Ascending: each case's start or, under the paper's protocol, its end."""
     updates: Sequence[float] | np.ndarray = ()
     """The newest such time at each earlier update."""
     drift_at: float | None = None

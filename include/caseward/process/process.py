@@ -72,7 +72,7 @@ class Process(Settings):
     renamed: Renamed = Renamed()
     """Activities and columns that the source now calls by another name."""
     complete: Complete | None = None
-    """When a case is over. Without it: at `until` or after 90 idle days; in a backtest, at its last event."""
+    """When a case is over. Without it: at `until` or after 90 idle days; with `--step`, at its last event."""
     predict: Predict = Field(default_factory=Predict.model_construct)
     """What is predicted. Give exactly one indicator, or else `targets`."""
     targets: dict[Annotated[str, AfterValidator(checked_name)], Target] = Field(default_factory=dict)
