@@ -15,6 +15,7 @@ from caseward.cases.history import History
 from caseward.days import DAY
 
 COUNTS = ["joined", "departed", "moved", "ended"]
+FLOWS = ("joined", "moved", "ended")
 FADING_DAYS = 28
 """A case counts for less the longer it waits, so that forgotten ones do not fill a queue for ever."""
 WINDOW = 3 * FADING_DAYS
@@ -62,7 +63,7 @@ def days_behind(days: np.ndarray) -> range:
 
 
 def moving_sums(counts: pd.DataFrame, queues: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """For each queue on its day: how many wait, then the sums of waiting, moved and ended over each span."""
+    """For each queue on its day: how many wait, then that and each of `FLOWS` summed over each span."""
     span, (numbers, places) = days_behind(days), np.unique(queues, return_inverse=True)
     asked = places.reshape(queues.shape), days - span.start
     queue, day = counts["queue"].to_numpy(), counts["day"].to_numpy() - span.start
@@ -70,7 +71,7 @@ def moving_sums(counts: pd.DataFrame, queues: np.ndarray, days: np.ndarray) -> n
     joined, departed, moved, ended = table = np.zeros((len(COUNTS), len(numbers), len(span)))
     table[:, np.searchsorted(numbers, queue[rows]), day[rows]] = counts[COUNTS].to_numpy(float)[rows].T
     waiting = np.maximum(_faded(joined - departed, FADING_DAYS), 0)
-    sums = (_faded(daily, each)[asked] for daily in (waiting, moved, ended) for each in SPANS)
+    sums = (_faded(daily, each)[asked] for daily in (waiting, joined, moved, ended) for each in SPANS)
     return np.array([waiting[asked], *sums])
 
 

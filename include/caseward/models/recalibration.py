@@ -13,9 +13,9 @@ from caseward.models.logistic import fit_logistic
 
 MEMORY = 4
 """In horizons: after so long, a claim has lost two thirds of its weight."""
-MOST_CASES = 75
+MOST_CASES = 20
 """The claims of one horizon count as no more cases than this, since they share the quirks of their time."""
-PRIOR = np.diag([10.0, 20.0, 20.0])
+PRIOR = np.diag([4.0, 20.0, 20.0])
 """The precision of the belief that the model needs no correction."""
 FLATTEST = 0.2
 

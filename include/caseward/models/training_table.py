@@ -99,7 +99,8 @@ def _encoded(
     process: Process, history: History, prefixes: Prefixes, target: Target, cases: int, keep: Keep
 ) -> tuple[tuple[Feature, ...], np.ndarray]:
     encoder = Encoder(process, history, prefixes)
-    width = process.features.max_features or int(np.clip(cases // 3, 100, 500))
+    narrowest = 300 if process.learns_time_to_event else 100  # Each column also has its queue's features.
+    width = process.features.max_features or int(np.clip(cases // 3, narrowest, 500))
     candidates = tuple(filter(keep, candidate_features(encoder)))
     with threadpool_limits(process.model.threads, "blas"):
         features = most_telling(candidates, encoder, target, width)

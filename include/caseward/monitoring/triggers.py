@@ -14,7 +14,7 @@ from caseward.process.code import Code
 from caseward.process.monitoring import Periodic, Triggers
 from caseward.process.spans import format_span
 
-GROWTH = 4
+GROWTH = 2
 """While it warms up, each model is trained on this many times as many cases as the last."""
 
 
@@ -62,7 +62,7 @@ def is_warm(window: int | timedelta, trained_on: int, trained_span: timedelta) -
 def check_warm_up(window: int | timedelta, trained_on: int, new_cases: int) -> Verdict:
     """Replaces a model that is not yet warm, as more cases come in. It needs no setting.
 
-    Without a periodic trigger, a young process would otherwise keep its first, small model for ever.
+    A young process would otherwise keep its first, small model for weeks, or for ever.
     """
     wanted = min(GROWTH * trained_on, window) if isinstance(window, int) else GROWTH * trained_on
     available = trained_on + new_cases

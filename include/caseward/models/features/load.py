@@ -11,7 +11,7 @@ import pandas as pd
 
 from caseward.cases.history import History, Prefixes
 from caseward.cases.revisions import earlier_values
-from caseward.cases.workload import SPANS, count_queues, moving_sums, queue_numbers
+from caseward.cases.workload import FLOWS, SPANS, count_queues, moving_sums, queue_numbers
 from caseward.days import DAY
 from caseward.models.features import feature_attributes
 from caseward.models.features.column import column_of
@@ -22,9 +22,10 @@ Queueing = tuple[str, int]
 """A column, and the event at which it is read."""
 ALL_CASES: Queueing = ("", LATEST)
 BY_ACTIVITY: Queueing = ("activity", LATEST)
-PRIOR_ENDS = 3
-OF_STEPS = ("waiting", *(f"{count} {span}" for count in ("moved", "ended") for span in SPANS))
-OF_VALUES = tuple(f"pace {span}" for span in SPANS[1:])
+PRIOR_CASES = 3
+SIZE = ("waiting", "growth")
+OF_STEPS = (*SIZE, *(f"{count} {span}" for count in FLOWS for span in SPANS))
+OF_VALUES = (*SIZE, *(f"{ratio} {span}" for ratio in ("pace", "moving") for span in SPANS[1:]))
 
 
 def queueings(process: Process) -> list[Queueing]:
@@ -64,12 +65,16 @@ def compute_load(history: History, prefixes: Prefixes, features: list[Feature]) 
 
 def _features_from(sums: np.ndarray) -> dict[str, np.ndarray]:
     """Each is ways by prefixes, and the first way is that of all cases."""
-    waiting, moved, ended = sums[1:].reshape(3, len(SPANS), *sums.shape[1:])
-    moving, ending = (np.array([moved, ended]) + 0.5) / (waiting + 1)  # per waiting case and day
-    # Observed over expected, drawn towards 1 where a value is rare.
-    pace = (ended + PRIOR_ENDS) / (waiting * ending[:, :1] + PRIOR_ENDS)
-    rates = np.concatenate([moving, ending, pace[1:]]).round(6)
-    return dict(zip((*OF_STEPS, *OF_VALUES), (sums[0].round(4), *rates), strict=True))
+    now, sums = sums[0], sums[1:].reshape(-1, len(SPANS), *sums.shape[1:])
+    waiting, flows = sums[0], dict(zip(FLOWS, sums[1:], strict=True))
+    by_span = {name: (flow + 0.5) / (waiting + 1) for name, flow in flows.items()}  # per waiting case and day
+    for ratio, name in (("pace", "ended"), ("moving", "moved")):
+        # Observed over expected, drawn towards 1 where a value is rare.
+        by_span[ratio] = (flows[name] + PRIOR_CASES) / (waiting * by_span[name][:, :1] + PRIOR_CASES)
+    named = {"waiting": now.round(4), "growth": ((now + 1) / (waiting[-1] / SPANS[-1] + 1)).round(6)}
+    for name, values in by_span.items():
+        named.update(zip((f"{name} {span}" for span in SPANS), values.round(6), strict=True))
+    return named
 
 
 def _queues(history: History, queueing: Queueing) -> np.ndarray:

@@ -35,9 +35,9 @@ class Questions:
 
     @property
     def weights(self) -> np.ndarray:
-        """The newest answers count double."""
+        """The newest answers count five times as much as the oldest."""
         answered = self.moments.at[self.moment] + self.horizon
-        weights = 1 + np.exp(4 * (answered - answered.max()) / max(np.ptp(answered), 1))
+        weights = 0.2 + np.exp(4 * (answered - answered.max()) / max(np.ptp(answered), 1))
         return weights / weights.mean()
 
 
