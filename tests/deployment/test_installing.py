@@ -1,8 +1,10 @@
 """Caseward outside its checkout, in a second virtual environment."""
 
 import json
+import os
 import shutil
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -36,6 +38,15 @@ class Elsewhere:
         """In place of any Caseward that is there."""
         run(UV, "pip", "uninstall", "--python", self.python, "caseward")
         run(UV, "pip", "install", "--python", self.python, "-c", ROOT / "requirements.txt", *requirements)
+        self._borrow_bytecode()
+
+    def _borrow_bytecode(self):
+        """Compiling the libraries again takes longer than the tests. Python ignores what does not match."""
+        ours, [theirs] = Path(sysconfig.get_path("purelib")), self.venv.glob("lib/*/site-packages")
+        for folder, subfolders, _ in os.walk(theirs):
+            compiled = ours / Path(folder).relative_to(theirs) / "__pycache__"
+            if "__pycache__" not in subfolders and compiled.is_dir():
+                shutil.copytree(compiled, Path(folder, "__pycache__"), copy_function=shutil.copyfile)
 
     def git_url(self):
         if not shutil.which("git"):

@@ -10,13 +10,13 @@ import pytest
 
 from caseward.apps.demo.airflow_client import AirflowClient
 from caseward.apps.demo.service_desk import simulate
-from tests.builders import day, long_test
+from tests.builders import day
 from tests.deployment.homes import run
 from tests.deployment.test_installing import Elsewhere
 from tests.docs.manual import ROOT, blocks, script
 from tests.service.conftest import free_port
 
-pytestmark = [pytest.mark.slow, long_test]
+pytestmark = pytest.mark.slow
 PAGE = ROOT / "docs/own-model.md"
 CONSUMER = """
 from airflow.providers.standard.operators.empty import EmptyOperator
