@@ -18,12 +18,24 @@ from caseward.apps.demo.services import Services
 from caseward.db.embedded.accounts import account_for
 from tests.deployment.conftest import ROOT
 
-# With ports and paths, these are all that differs from the file: a lost task is tried again sooner.
+# With ports and paths, these are all that differs from the file: a lost task is tried again sooner,
+# and less time goes into imports.
 IMPATIENT = {
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "20",
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT_DETECTION_INTERVAL": "2",
+    "OPENBLAS_NUM_THREADS": "1",
 }
-POLICY = "import datetime\ndef task_policy(task): task.retry_delay = datetime.timedelta(seconds=1)\n"
+LOCAL_SETTINGS = """
+import atexit, datetime, gc, sys
+
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)
+if "worker" in sys.argv:
+    import caseward.engine.day, caseward.events.sources
+
+def task_policy(task):
+    task.retry_delay = datetime.timedelta(seconds=1)
+"""
 
 
 class Container:
@@ -43,7 +55,7 @@ class Container:
         shutil.copytree(ROOT / "dags", self.folder / "dags")
         shutil.copytree(stack.processes, self.folder / "processes", ignore=shutil.ignore_patterns("inbox"))
         (self.folder / "config").mkdir()
-        (self.folder / "config/airflow_local_settings.py").write_text(POLICY)
+        (self.folder / "config/airflow_local_settings.py").write_text(LOCAL_SETTINGS)
         for volume in self.service["volumes"]:
             if volume["type"] == "bind":
                 Path(volume["target"]).symlink_to(volume["source"])

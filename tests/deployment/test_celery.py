@@ -6,7 +6,7 @@ import psycopg2
 import pytest
 import redis
 
-from tests.builders import day, long_test
+from tests.builders import day
 from tests.deployment.stack import Stack
 from tests.desk import LEARNING, contents, query, tickets
 
@@ -21,7 +21,6 @@ def tasks_of(client, run):
     return {task["task_id"]: task for task in client.request("GET", path)["task_instances"]}
 
 
-@long_test
 def test_a_retraining_survives_the_loss_of_its_worker(project, desk, slack, tmp_path):
     log = tickets(days=30).to_csv(index=False)
     desk.configure(**LEARNING, schedule=None).deliver("log.csv", log)
