@@ -23,6 +23,8 @@ from caseward.db.embedded.locks import try_lock
 from caseward.errors import UserError
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+FOR_PARSING = ("airflow.providers.standard.decorators.python", "caseward.apps.airflow.tasks")
+"""Each task and each look at a DAG file is a fork, which would otherwise import these anew."""
 
 
 class LocalAirflow:
@@ -107,8 +109,9 @@ class LocalAirflow:
 
         self._migrate(url, version)
         self.services.start("api-server", _airflow("api-server"))
-        self.services.start("scheduler", _airflow("scheduler", "--skip-serve-logs", preload=self._preload))
-        self.services.start("dag-processor", _airflow("dag-processor"))
+        for_tasks = (*FOR_PARSING, *self._preload)
+        self.services.start("scheduler", _airflow("scheduler", "--skip-serve-logs", preload=for_tasks))
+        self.services.start("dag-processor", _airflow("dag-processor", preload=FOR_PARSING))
         self._meanwhile()
         self.client = self._client(self.username)
         self.client.wait_until(self._is_healthy, f"Airflow to start; its logs are in {self.folder / 'logs'}")
@@ -163,9 +166,11 @@ class LocalAirflow:
 
 
 def _airflow(*arguments: str, preload: Sequence[str] = ()) -> list[str]:
-    imports = "".join(f"import {module}; " for module in preload)
+    # Modules are never garbage, yet the collector searches them often as they load, and again at exit.
+    lines = ["import atexit, gc", "gc.set_threshold(50_000)", "atexit.register(gc.freeze)"]
+    lines += [*(f"import {module}" for module in preload), "from airflow.__main__ import main", "main()"]
     # -P keeps the working directory, with its folders `dags` and `include`, off the import path.
-    return [sys.executable, "-P", "-c", f"{imports}from airflow.__main__ import main; main()", *arguments]
+    return [sys.executable, "-P", "-c", "; ".join(lines), *arguments]
 
 
 def _airflow_version() -> str:

@@ -18,7 +18,14 @@ from caseward.events.sources import ingest
 from caseward.process import Process
 from caseward.scenarios.responses.store import in_state
 
-PRELOAD = ("caseward.engine.day", "caseward.events.sources")
+PRELOAD = (
+    "caseward.alerts.sending",
+    "caseward.apps.airflow.reports",
+    "caseward.db.airflow_connection",
+    "caseward.db.ownership",
+    "caseward.engine.day",
+    "caseward.events.sources",
+)
 """Tasks are forked from the scheduler, so what it has imported costs them nothing."""
 DAY = timedelta(days=1)
 Say = Callable[[str], None]
