@@ -10,6 +10,7 @@ from tests.builders import PROCESS_FILES, settings_with
 from tests.desk import LEARNING
 from tests.shop import shop_scenarios, shop_settings
 from tests.slack_stand_in import SlackStandIn
+from tests.sockets import listening
 
 ROOT = Path(__file__).parents[2]
 REACTIVATE = {"action": "reactivate", "version": 1}
@@ -30,14 +31,9 @@ SHOPS = {
 class Site:
     """The real DAG files under a real scheduler, with the store and Slack given as connections."""
 
-    def __init__(self, airflow, folder, url, slack):
-        self.airflow, self.client, self.folder, self.url, self.slack = (
-            airflow,
-            airflow.client,
-            folder,
-            url,
-            slack,
-        )
+    def __init__(self, airflow, folder, url, slack, listening_before):
+        self.airflow, self.client, self.folder = airflow, airflow.client, folder
+        self.url, self.slack, self.listening_before = url, slack, listening_before
 
     def deliver(self, process, name, text):
         (self.folder / process / name).write_text(text)
@@ -87,9 +83,15 @@ def site(tmp_path_factory, cluster):
         port = probe.getsockname()[1]
     url = cluster.url("site")
     with SlackStandIn() as slack:
-        variables = {"CASEWARD_PROCESSES": str(folder), "AIRFLOW__CORE__DEFAULT_TIMEZONE": "Europe/Madrid"}
+        variables = {
+            "CASEWARD_PROCESSES": str(folder),
+            "AIRFLOW__CORE__DEFAULT_TIMEZONE": "Europe/Madrid",
+            # No process file changes, so they are parsed once.
+            "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
+        }
         home, dags, plugins = tmp_path_factory.mktemp("home"), ROOT / "dags", ROOT / "plugins"
-        with LocalAirflow(home, port, dags, plugins, variables, preload=PRELOAD) as airflow:
+        users, listening_before = {"guest": "viewer"}, listening()
+        with LocalAirflow(home, port, dags, plugins, variables, users=users, preload=PRELOAD) as airflow:
             dsn = parse_dsn(url)
             database = {"host": dsn["host"], "port": int(dsn["port"]), "login": dsn["user"], "schema": "site"}
             for connection in (
@@ -97,4 +99,4 @@ def site(tmp_path_factory, cluster):
                 {"connection_id": "caseward_slack", "conn_type": "slackwebhook", "password": slack.url},
             ):
                 airflow.client.request("POST", "/connections", json=connection)
-            yield Site(airflow, folder, url, slack)
+            yield Site(airflow, folder, url, slack, listening_before)

@@ -14,7 +14,7 @@ from caseward.models import registry
 from caseward.models.deployments import set_pin
 from caseward.process import load_process
 from caseward.scenarios.responses.store import find_responses
-from tests.builders import day, long_test
+from tests.builders import day
 from tests.desk import query
 from tests.shop import BEGINS, FOUND, TRAINED, shop_log
 
@@ -142,7 +142,6 @@ def test_only_an_approval_in_time_reactivates_a_version(site):
             assert told in (page := shop.page(address)) and "awaits approval" not in page.lower()
 
 
-@long_test
 def test_a_response_that_a_command_left_waiting_starts_another_dag(site):
     other = "caseward_incidents_respond"
     site.client.wait_for_dag(other)

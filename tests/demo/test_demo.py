@@ -17,6 +17,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from caseward.apps.demo.airflow_client import AirflowClient
+from caseward.db.embedded import Cluster
 from tests.sockets import listening, sockets_of
 
 pytestmark = pytest.mark.slow
@@ -25,6 +26,14 @@ PATIENCE = 90_000
 """In milliseconds, for a busy machine."""
 TOO_WIDE = """[...document.querySelectorAll('html, .card, .scroll')]
     .filter(each => each.scrollWidth > each.clientWidth).map(each => each.innerText.slice(0, 40))"""
+SERVE = """
+import pathlib, sys
+from caseward.apps.demo.local_airflow import LocalAirflow
+home = pathlib.Path(sys.argv[1])
+with LocalAirflow(home, int(sys.argv[2]), home / "dags", home / "plugins", {}) as airflow:
+    print(airflow.password, len(airflow.client.runs("caseward_service_desk_retrain")), flush=True)
+    airflow.serve()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +45,7 @@ def chromium():
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    home, processes = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("demo") / "processes"
+    home, processes = tmp_path_factory.mktemp("a home"), tmp_path_factory.mktemp("demo") / "processes"
     shutil.copytree(ROOT / "include/processes", processes, ignore=shutil.ignore_patterns("inbox"))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -63,6 +72,7 @@ def demo(tmp_path_factory):
                     home=home,
                     variables=variables,
                     said=said,
+                    port=port,
                     address=address,
                     login=login,
                     client=client,
@@ -113,6 +123,11 @@ def programs_of(demo):
     ]
 
 
+def left_of(programs):
+    _, left = psutil.wait_procs(programs, timeout=5)
+    return [each for each in left if each.status() != psutil.STATUS_ZOMBIE]
+
+
 def open_in_airflow(page):
     page.goto("/")
     page.get_by_role("link", name="Caseward", exact=True).click()
@@ -126,6 +141,11 @@ def test_it_runs_its_dags_green_and_says_that_its_data_is_simulated(demo):
         assert f"caseward_service_desk_{kind} is green" in demo.said
         states = {run["state"] for run in demo.client.runs(f"caseward_service_desk_{kind}")}
         assert "success" in states and "failed" not in states
+
+
+def test_its_next_run_is_scheduled(demo):
+    dag = demo.client.request("GET", "/dags/caseward_service_desk_daily")
+    assert dag["next_dagrun_run_after"] and not dag["is_paused"]
 
 
 def test_its_curl_line_gets_a_prediction(demo):
@@ -283,5 +303,20 @@ def test_ctrl_c_stops_everything(demo):
     assert len(programs) > 5
     demo.process.send_signal(signal.SIGINT)
     assert demo.process.wait(120) == 0
-    _, left = psutil.wait_procs(programs, timeout=5)
-    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert left_of(programs) == []
+    assert not Cluster(demo.home).is_running()
+
+
+def test_its_airflow_starts_again_as_it_was_and_ends_on_sigterm(demo):
+    demo.process.terminate()
+    demo.process.wait(120)
+    command = [sys.executable, "-c", SERVE, demo.home, str(demo.port)]
+    with subprocess.Popen(command, env=demo.variables, stdout=subprocess.PIPE, text=True) as again:
+        try:
+            password, runs = again.stdout.readline().split()
+            programs = psutil.Process(again.pid).children(recursive=True)
+        finally:
+            again.terminate()
+    assert password == demo.login["password"] and int(runs) > 0
+    assert left_of(programs) == []
+    assert not Cluster(demo.home).is_running()
