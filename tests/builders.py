@@ -1,17 +1,14 @@
 """Small processes and logs for tests."""
 
-import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
 from caseward.process import Process
 
 PROCESS_FILES = Path(__file__).parent / "processes"
 START = datetime(2024, 1, 1, tzinfo=UTC)
-long_test = pytest.mark.skipif(not os.environ.get("CASEWARD_LONG_TESTS"), reason="set CASEWARD_LONG_TESTS")
 
 
 def day(number):

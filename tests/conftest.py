@@ -1,3 +1,4 @@
+import functools
 import gc
 import importlib
 import os
@@ -7,7 +8,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
+import typer.main
 from hypothesis import HealthCheck, settings
+from xdist.scheduler import LoadFileScheduling
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -15,8 +18,28 @@ settings.register_profile(
 settings.load_profile("seeded")
 # The workers already fill the cores, and idle BLAS threads spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Typer would build the whole table of commands for each of the thousands that the tests type.
+typer.main.get_command = functools.cache(typer.main.get_command)
 RUN_WEEKS = {"backtest", "engine", "mishaps", "monitoring", "pages", "scenarios", "service"}
 """Where a test with a store takes a process through weeks of runs."""
+SHARE_A_SETUP = {"tests/dags", "tests/docs", "tests/pages", "tests/service"}
+"""Their files use one Airflow or one prepared store, which a second worker would have to make again."""
+
+
+def unit_of(nodeid):
+    """The file or folder that one worker runs whole."""
+    file = nodeid.partition("::")[0]
+    folder = file.rpartition("/")[0]
+    return folder if folder in SHARE_A_SETUP else file
+
+
+class Scheduling(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        return unit_of(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return Scheduling(config, log)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -24,6 +47,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in RUN_WEEKS and "cluster" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+    # The quick files come last, so that the workers end together.
+    slow = {unit_of(item.nodeid) for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: unit_of(item.nodeid) not in slow)
     # The collector would search the libraries' modules again and again.
     gc.freeze()
     gc.set_threshold(20_000)
@@ -69,7 +95,9 @@ def copy_of(cluster, template):
     name = f"test_{uuid.uuid4().hex}"
     with closing(psycopg2.connect(cluster.url("postgres"))) as connection:
         connection.autocommit = True
-        connection.cursor().execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        # Twice as quick as the way that is the default from PostgreSQL 15 on.
+        strategy = "STRATEGY FILE_COPY" if connection.server_version >= 150_000 else ""
+        connection.cursor().execute(f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
         yield cluster.url(name)
         connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")
 

@@ -8,7 +8,6 @@ from caseward.alerts.outbox import ALERTS
 from caseward.backtest.days import Days
 from caseward.models.registry import VERSIONS
 from caseward.models.strategies import STRATEGIES
-from tests.builders import long_test
 from tests.tickets import SETTINGS, simulate
 
 SEPSIS = {
@@ -56,11 +55,7 @@ def test_each_strategy_on_a_real_log(caseward, desk, public_logs, monkeypatch, s
 
 @pytest.mark.parametrize(
     "predict",
-    [
-        {"duration": {"over": "5d"}},
-        {"remaining_time": {}},
-        pytest.param({"next_activity": {}}, marks=long_test),
-    ],
+    [{"duration": {"over": "5d"}}, {"remaining_time": {}}, {"next_activity": {}}],
 )
 def test_drift_and_a_break_are_met_alike(caseward, desk, monkeypatch, predict):
     log = simulate(80)

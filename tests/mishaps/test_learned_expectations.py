@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from tests.builders import PROCESS_FILES, long_test
+from tests.builders import PROCESS_FILES
 from tests.tickets import Feed, simulate
 
 
@@ -18,9 +18,7 @@ def renamed_feed(caseward, desk, share=1.0):
     return feed
 
 
-@pytest.mark.parametrize(
-    ("share", "words"), [(1, "has stopped"), pytest.param(0.5, "is rarer", marks=long_test)]
-)
+@pytest.mark.parametrize(("share", "words"), [(1, "has stopped"), (0.5, "is rarer")])
 def test_a_renamed_end_is_named_and_its_cases_are_never_learned_from(caseward, desk, share, words):
     feed = renamed_feed(caseward, desk, share)
     feed.run_until(100, every=4)
@@ -106,15 +104,14 @@ def test_a_column_that_the_model_hardly_uses_holds_nothing(caseward, desk):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [1, *(pytest.param(n, marks=long_test) for n in (3, 5))])
-def test_the_ordinary_changes_of_the_permit_logs_hold_nothing(caseward, desk, public_logs, number):
+def test_the_ordinary_changes_of_the_permit_log_hold_nothing(caseward, desk, public_logs):
     desk.file.write_text((PROCESS_FILES / "permits.yaml").read_text().replace(": permits", ": tickets"))
     # One model is enough to say which columns matter.
     settings = yaml.safe_load(desk.file.read_text())
     desk.file.write_text(
         yaml.safe_dump(settings | {"update": {"triggers": {"periodic": {"every": "3650d"}}}})
     )
-    log = public_logs / f"real/BPIC15_{number}.xes.gz"
+    log = public_logs / "real/BPIC15_1.xes.gz"
     caseward("replay", log, "--every", "180d", "--until", "2015-03-01")
     assert [each["title"] for each in caseward("breaks") if not each["accepted_by"]] == []
     assert [

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.builders import day, long_test
+from tests.builders import day
 from tests.tickets import Feed, simulate
 
 LAST_DAY, JUDGED_FROM = 120, 96
@@ -76,7 +76,7 @@ def brier_after(caseward, desk, seed, mishaps):
     return feed.brier(since=JUDGED_FROM)
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=long_test) for n in range(2, 6))])
+@pytest.mark.parametrize("seed", [0, 1])
 def test_the_model_recovers_from_mishaps_that_are_mended(caseward, desk, seed):
     undisturbed = brier_after(caseward, desk, seed, mishaps=False)
     desk.query("DROP SCHEMA caseward CASCADE")

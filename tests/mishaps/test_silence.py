@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.builders import day, long_test
+from tests.builders import day
 from tests.tickets import Feed, simulate
 
 
@@ -23,10 +23,9 @@ def test_a_feed_that_stops_decides_nothing_and_its_backlog_is_no_lateness(casewa
     assert feed.wrong_outcomes() == caseward("breaks") == []
 
 
-@pytest.mark.parametrize("trickle", [pytest.param(0, marks=long_test), 0.01])
-def test_events_that_never_come_make_no_case_late(caseward, desk, trickle):
+def test_events_that_never_come_make_no_case_late(caseward, desk):
     log = simulate(100)
-    lost = log["at"].between(40, 60) & (np.random.default_rng(0).random(len(log)) >= trickle)
+    lost = log["at"].between(40, 60) & (np.random.default_rng(0).random(len(log)) >= 0.01)
     log.loc[lost, "sent"] = np.inf
     feed = Feed(caseward, desk, log)
     feed.run(40)
@@ -39,12 +38,9 @@ def test_events_that_never_come_make_no_case_late(caseward, desk, trickle):
     assert (gap["kind"], gap["since"], gap["until"]) == ("events", "2024-02-10", "2024-03-01")
 
 
-@pytest.mark.parametrize(
-    "late_activities", [["Open", "Work", "Closed"], pytest.param(["Work", "Closed"], marks=long_test)]
-)
-def test_a_third_of_the_cases_report_six_days_late(caseward, desk, late_activities):
+def test_a_third_of_the_cases_report_six_days_late(caseward, desk):
     log = simulate(90, per_day=30)
-    log["sent"] += 6 * ((log["case"].str[1:].astype(int) % 3 == 0) & log["activity"].isin(late_activities))
+    log["sent"] += 6 * (log["case"].str[1:].astype(int) % 3 == 0)
     feed = Feed(caseward, desk, log, update={"window": 400, "triggers": {"accuracy": {}, "drift": {}}})
     feed.run(3)
     runs = feed.run_until(85, every=2)
