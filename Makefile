@@ -3,11 +3,13 @@ PORT ?= 8080
 BIN := .venv/bin
 UV := $(BIN)/uv
 LOCK := $(UV) pip compile pyproject.toml --quiet --universal --no-header --no-annotate
-# A file stays with one worker, which then starts its Airflow only once. A third worker keeps
-# two cores busy while another waits for Airflow.
-PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
+# A third worker keeps two cores busy while another waits for Airflow. tests/conftest.py deals out the files.
+PARALLEL := --numprocesses 3 --no-loadscope-reorder
 SECRETS := AIRFLOW_ADMIN_PASSWORD AIRFLOW_DB_PASSWORD AIRFLOW_JWT_SECRET AIRFLOW_SECRET_KEY \
 	CASEWARD_API_TOKEN CASEWARD_DB_PASSWORD POSTGRES_PASSWORD REDIS_PASSWORD
+
+# Otherwise every process of the tests compiles the development packages anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
 .PHONY: install demo test quick lint bench lock docs
@@ -17,11 +19,13 @@ install: .venv/installed
 demo: install
 	@exec $(BIN)/caseward demo --port $(PORT)
 
-test: lint
-	$(BIN)/pytest $(PARALLEL)
+quick: SELECTION := -m "not slow"
 
-quick: lint
-	$(BIN)/pytest $(PARALLEL) -m "not slow"
+# Lint fills only one core, so it runs beside the tests and speaks after them.
+test quick: .venv/installed-dev
+	@$(MAKE) --no-print-directory lint > .venv/lint.log 2>&1 & \
+	$(BIN)/pytest $(PARALLEL) $(SELECTION); tests=$$?; \
+	wait $$!; lint=$$?; cat .venv/lint.log; [ $$tests = 0 ] && [ $$lint = 0 ]
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
