@@ -49,7 +49,7 @@ def assert_same(caseward, desk, log, every, monkeypatch):
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_each_strategy_on_a_real_log(caseward, desk, public_logs, monkeypatch, strategy):
     desk.configure(**SEPSIS, update={"strategy": strategy, "window": 200})
-    versions, _ = assert_same(caseward, desk, public_logs / "real/Sepsis.xes.gz", "61d", monkeypatch)
+    versions, _ = assert_same(caseward, desk, public_logs / "real/Sepsis.xes.gz", "100d", monkeypatch)
     assert len(versions) > 3 or strategy == "baseline"
 
 

@@ -7,11 +7,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-import uuid
-from contextlib import closing
 from pathlib import Path
 
-import psycopg2
 import pytest
 import yaml
 
@@ -28,6 +25,7 @@ from caseward.monitoring.store import open_incidents
 from caseward.process import load_process
 from caseward.scenarios.responses.store import find_responses
 from tests.builders import PROCESS_FILES, day
+from tests.conftest import copy_of
 from tests.shop import BEGINS, EXAMPLES, FOUND, TRAINED, shop_log, shop_settings
 
 PREPARED = "manual"
@@ -126,12 +124,6 @@ class Reader:
         return ended.value.code, "".join(self._capsys.readouterr())
 
 
-def on_server(cluster, sql):
-    with closing(psycopg2.connect(cluster.url("postgres"))) as connection:
-        connection.autocommit = True
-        connection.cursor().execute(sql)
-
-
 @pytest.fixture(scope="package")
 def prepared(tmp_path_factory, cluster):
     folder = tmp_path_factory.mktemp("manual")
@@ -151,24 +143,22 @@ def prepared(tmp_path_factory, cluster):
         "INCIDENT": drift.id,
         "NUMBER": response.id,
     }
-    yield folder, placeholders, find_program("psql").parent
-    on_server(cluster, f"DROP DATABASE {PREPARED} WITH (FORCE)")
+    return folder, placeholders, find_program("psql").parent
 
 
 @pytest.fixture
 def reader(prepared, cluster, tmp_path, monkeypatch, capsys):
     """In a copy of the prepared folder, with a copy of the prepared store."""
     original, placeholders, postgres = prepared
-    folder, database = shutil.copytree(original, tmp_path / "checkout"), f"manual_{uuid.uuid4().hex}"
-    on_server(cluster, f"CREATE DATABASE {database} TEMPLATE {PREPARED}")
+    folder = shutil.copytree(original, tmp_path / "checkout")
     for name in [name for name in os.environ if name.startswith("CASEWARD_")]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("CASEWARD_DATABASE_URL", cluster.url(database))
     monkeypatch.setenv("AIRFLOW_HOME", str(folder / "airflow"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{postgres}", prepend=os.pathsep)
     monkeypatch.chdir(folder)
-    yield Reader(monkeypatch, capsys, placeholders)
-    on_server(cluster, f"DROP DATABASE {database} WITH (FORCE)")
+    with copy_of(cluster, PREPARED) as url:
+        monkeypatch.setenv("CASEWARD_DATABASE_URL", url)
+        yield Reader(monkeypatch, capsys, placeholders)
     for home in (".caseward", "restored"):
         if (folder / home).exists():
             Cluster(folder / home).stop()

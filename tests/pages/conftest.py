@@ -1,14 +1,12 @@
 import re
-import uuid
-from contextlib import closing
 
-import psycopg2
 import pytest
 import yaml
 from fastapi.testclient import TestClient
 
 from caseward.events.sources import ingest
 from tests.builders import day
+from tests.conftest import copy_of
 from tests.desk import Desk, tickets
 from tests.pages.stand_in import StandInHost, server_with
 
@@ -82,18 +80,10 @@ def past(tmp_path_factory, cluster):
 @pytest.fixture
 def busy_desk(tmp_path, cluster, past, slack):
     """A desk with its own copy of that past."""
-    name = f"test_{uuid.uuid4().hex}"
-    administer(cluster, f"CREATE DATABASE {name} TEMPLATE {past}")
-    desk = with_scenarios(Desk(tmp_path / "desk", cluster.url(name), slack.url))
-    with desk.store:
-        yield desk
-    administer(cluster, f"DROP DATABASE {name} WITH (FORCE)")
-
-
-def administer(cluster, sql):
-    with closing(psycopg2.connect(cluster.url("postgres"))) as connection:
-        connection.autocommit = True
-        connection.cursor().execute(sql)
+    with copy_of(cluster, past) as url:
+        desk = with_scenarios(Desk(tmp_path / "desk", url, slack.url))
+        with desk.store:
+            yield desk
 
 
 @pytest.fixture
