@@ -19,13 +19,16 @@ install: .venv/installed
 demo: install
 	@exec $(BIN)/caseward demo --port $(PORT)
 
-quick: SELECTION := -m "not slow"
-
 # Lint fills only one core, so it runs beside the tests and speaks after them.
-test quick: .venv/installed-dev
-	@$(MAKE) --no-print-directory lint > .venv/lint.log 2>&1 & \
-	$(BIN)/pytest $(PARALLEL) $(SELECTION); tests=$$?; \
+lint_and_test = $(MAKE) --no-print-directory lint > .venv/lint.log 2>&1 & \
+	$(BIN)/pytest $(PARALLEL) $(1); tests=$$?; \
 	wait $$!; lint=$$?; cat .venv/lint.log; [ $$tests = 0 ] && [ $$lint = 0 ]
+
+test: .venv/installed-dev
+	@$(call lint_and_test)
+
+quick: .venv/installed-dev
+	@$(call lint_and_test,-m "not slow")
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
