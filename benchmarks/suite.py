@@ -13,6 +13,7 @@ PARTS = {
     "remaining": ["live_accuracy.py", "--remaining", "incidents", "helpdesk"],
     "startup": ["startup.py"],
     "history": ["history.py"],
+    "open_cases": ["open_cases.py"],
     "loading": ["loading.py"],
     "shaping": ["shaping.py"],
     "replay": ["replay_day.py"],

@@ -70,16 +70,18 @@ def latest_scoring(tx: Transaction) -> int | None:
     return scoring.id if scoring else None
 
 
-def list_open_cases(tx: Transaction) -> list[Row]:
+def list_open_cases(tx: Transaction, limit: int | None = None, undecided: bool = False) -> list[Row]:
     """The most at risk first."""
     return tx.rows(
-        """SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
+        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
             last_activity, last_event_at, started_at, target, deadline, earliest_at, expected_at, latest_at,
             team, owner, priority, link
         FROM report_open_cases WHERE process = %(name)s AND target = %(of)s
-        ORDER BY prediction DESC NULLS LAST, case_id""",
+          {"AND NOT certain" if undecided else ""}
+        ORDER BY prediction DESC NULLS LAST, case_id LIMIT %(limit)s""",
         name=tx.state.name,
         of=tx.target.name,
+        limit=limit,
     )
 
 

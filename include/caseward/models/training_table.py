@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from caseward.cases.history import History, Prefixes
 from caseward.errors import UserError
@@ -24,6 +25,7 @@ from caseward.targets import indicator_on, timed_on
 
 MOST_NAMES = 50
 Keep = Callable[[Feature], bool] | None
+_thread_pools = cache(ThreadpoolController)  # Each new one searches all loaded libraries.
 
 
 class NothingToLearn(UserError):
@@ -67,7 +69,7 @@ def _of_examples(process: Process, history: History, cases: np.ndarray, keep: Ke
 
 def _of_questions(process: Process, history: History, cases: np.ndarray, keep: Keep) -> TrainingTable | None:
     indicator, cases = timed_on(history, process), np.unique(np.asarray(cases, int))
-    asked = questions_of(process, history, cases, indicator)
+    asked = questions_of(process, history, cases, indicator, dense=keep is None)
     if not (asked.at_deadline.any() if indicator.task == "binary" else len(asked)):
         return None
     baseline, ahead = _better_baseline(process, history, cases, asked)
@@ -102,6 +104,6 @@ def _encoded(
     narrowest = 300 if process.learns_time_to_event else 100  # Each column also has its queue's features.
     width = process.features.max_features or int(np.clip(cases // 3, narrowest, 500))
     candidates = tuple(filter(keep, candidate_features(encoder)))
-    with threadpool_limits(process.model.threads, "blas"):
+    with _thread_pools().limit(limits=process.model.threads, user_api="blas"):
         features = most_telling(candidates, encoder, target, width)
     return features, encoder.matrix(features)

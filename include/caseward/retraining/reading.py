@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-import pandas as pd
+import numpy as np
 
 from caseward.cases.history import History
 from caseward.cases.store import read_workload
@@ -14,7 +14,7 @@ from caseward.process import Process
 
 
 def read_history(store: Store, process: Process, case_ids: Sequence[str], as_of: datetime) -> History:
-    def workload(queues: list[int], days: range) -> pd.DataFrame:
+    def workload(queues: np.ndarray, days: np.ndarray) -> np.ndarray:
         with store.reading(process.name) as tx:
             return read_workload(tx, queues, days)
 

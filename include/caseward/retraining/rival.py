@@ -34,7 +34,8 @@ def rival_of(store: Store, process: Process, retraining: Retraining) -> Rival:
         live, model = serving_model(tx, process) or (None, None)
     if live is None or model is None or unlisted_columns(process, model):
         history = read_history(store, process, selection.trial, as_of)
-        fit = fit_cases(on_trial(smaller(process)), history, indexes_of(history, selection.trial), is_age)
+        small = on_trial(smaller(process), len(selection.trial))
+        fit = fit_cases(small, history, indexes_of(history, selection.trial), is_age)
         return Rival(Model((Member(fit),), uncalibrated(process.model)), None)
     if selection.is_unseen or live.strategy == registry.FALLBACK:
         return Rival(model, "the live model")
@@ -52,7 +53,7 @@ def rival_of(store: Store, process: Process, retraining: Retraining) -> Rival:
         update={key: getattr(trained_with(process, live), key) for key in ("features", "model")}
     )
     try:
-        fit = fit_cases(on_trial(then), history, indexes_of(history, rest))
+        fit = fit_cases(on_trial(then, len(rest)), history, indexes_of(history, rest))
     except NothingToLearn:
         return Rival(None, name)
     is_alike = model.is_timed == then.learns_time_to_event

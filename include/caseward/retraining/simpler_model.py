@@ -9,6 +9,7 @@ from caseward.db.connection import Transaction
 from caseward.models import registry
 from caseward.models.calibration import uncalibrated
 from caseward.models.cohort import Cohort, scores_on
+from caseward.models.examples import FEW_PREFIXES
 from caseward.models.features.feature import Feature
 from caseward.models.fit import NothingToLearn, fit_cases
 from caseward.models.histories import indexes_of, load_history
@@ -27,12 +28,12 @@ def smaller(process: Process) -> Process:
     return process.model_copy(update={"model": process.model.model_copy(update=SMALL)})
 
 
-def on_trial(process: Process) -> Process:
-    """A time-to-event fit that is only compared gets half the rows. Its cases, not its rows, decide."""
+def on_trial(process: Process, cases: int) -> Process:
+    """A time-to-event fit that is only compared gets half the usual rows. Its cases, not its rows, decide."""
     if not process.learns_time_to_event:
         return process
-    rows = {"prefixes_per_case": -(-process.model.prefixes_per_case // 2)}
-    return process.model_copy(update={"model": process.model.model_copy(update=rows)})
+    rows = min(max(process.model.prefixes_per_case * cases // 2, FEW_PREFIXES), process.model.max_prefixes)
+    return process.model_copy(update={"model": process.model.model_copy(update={"max_prefixes": rows})})
 
 
 def train_simpler_model(

@@ -101,7 +101,8 @@ def select(tx: Transaction, process: Process, retraining: Retraining, _: None) -
 def _fit_challenger(store: Store, process: Process, retraining: Retraining) -> Fit | NothingToLearn:
     """Without the latest cohort, on which it will be judged."""
     try:
-        return _fit(store, on_trial(process), Selection(**retraining.selection).trial, retraining.as_of)
+        cases = Selection(**retraining.selection).trial
+        return _fit(store, on_trial(process, len(cases)), cases, retraining.as_of)
     except NothingToLearn as error:
         return error
 

@@ -56,20 +56,20 @@ def cases(
     process: ProcessArgument, limit: LimitOption = None, target: TargetOption = None, json: JsonOption = False
 ) -> None:
     """List the open cases, the most at risk first. Without --json, the first 30 that are undecided."""
+    from caseward.engine.at_risk import Search, count_groups
     from caseward.models.scoring import list_open_cases
 
     settings = target_named(process, target)
     with reading(settings) as tx:
-        rows = list_open_cases(tx)
-    if json:
-        return print_json(rows[:limit])
-    undecided = [row for row in rows if not row["certain"]]
-    interval = ("low", "high") if any(row["low"] is not None for row in undecided) else ("predicted",)
-    listed = undecided[: limit or ON_SCREEN]
+        if json:
+            return print_json(list_open_cases(tx, limit))
+        listed = list_open_cases(tx, limit or ON_SCREEN, undecided=True)
+        counts = count_groups(tx, settings, Search(), ("all", "certain"))
+    interval = ("low", "high") if any(row["low"] is not None for row in listed) else ("predicted",)
     dates = [name for name in ("deadline", "expected_at") if any(row[name] for row in listed)]
     print_table(only(listed, "case", "prediction", *interval, *dates, "last_activity", "model", "reasons"))
     return print(
-        f"{len(rows):,} open cases, of which {len(rows) - len(undecided):,} have a certain outcome "
+        f"{counts['all']:,} open cases, of which {counts['certain']:,} have a certain outcome "
         "and are listed only with --json."
     )
 

@@ -47,16 +47,19 @@ def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Trees:
 
 def _correct(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Corrections:
     """A case gives many rows and has one end, so a leaf needs many rows before it is believed."""
+    assert target.weights is not None
+    rows = round(target.weights.sum())
+    trees = tree_count(settings, rows)
     return Corrections.grown(
         matrix,
         target.values,
-        settings,
+        settings.model_copy(update={"trees": trees}),
         target.weights,
         matrix[:, -1],
         objective="binary",
-        num_leaves=settings.leaves or int(np.clip(np.sqrt(len(matrix)) / 8, 16, 32)),
-        learning_rate=settings.learning_rate or min(5 / tree_count(settings, len(matrix)), 0.5),
-        lambda_l2=min(len(matrix) / 200, 30),
-        min_data_in_leaf=int(np.clip(len(matrix) // 100, 1, 40)),
+        num_leaves=settings.leaves or int(np.clip(np.sqrt(rows) / 8, 16, 32)),
+        learning_rate=settings.learning_rate or min(5 / trees, 0.5),
+        lambda_l2=min(rows / 200, 30),
+        min_data_in_leaf=round(np.clip(rows // 100, 1, 40) * len(matrix) / max(rows, 1)),
         extra_trees=True,
     )

@@ -17,6 +17,8 @@ AT_EVENTS = 0.15
 EVENLY_UP_TO = 0.95
 SHARES = (0.02, 0.07, 0.15, 0.27, 0.4, 0.55, 0.7, 0.82, 0.91, 0.97, 1)
 MINUTE = 60
+DENSEST, MANY_CASES = 3, 3_000
+"""Fewer cases than these give up to so many times the rows, which cost little and miss fewer moments."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Questions:
     horizon: np.ndarray
     at_deadline: np.ndarray
     going: np.ndarray
+    density: float
+    """How many times the usual rows there are. More rows of the same cases are no more evidence."""
 
     def __len__(self) -> int:
         return len(self.going)
@@ -38,18 +42,20 @@ class Questions:
         """The newest answers count five times as much as the oldest."""
         answered = self.moments.at[self.moment] + self.horizon
         weights = 0.2 + np.exp(4 * (answered - answered.max()) / max(np.ptp(answered), 1))
-        return weights / weights.mean()
+        return weights / weights.mean() / self.density
 
 
 def questions_of(
-    process: Process, history: History, cases: np.ndarray, indicator: TimedIndicator
+    process: Process, history: History, cases: np.ndarray, indicator: TimedIndicator, dense: bool = False
 ) -> Questions:
     """Each moment is asked about a random horizon, and about its deadline if it has one.
 
     A row is kept if its horizon has passed, never because the case has ended: that would favour fast cases.
     """
     cases, random = np.unique(np.asarray(cases, int)), np.random.default_rng(0)
-    rows = min(max(process.model.prefixes_per_case * len(cases), FEW_PREFIXES), process.model.max_prefixes)
+    usual_rows = max(process.model.prefixes_per_case * len(cases), FEW_PREFIXES)
+    density = np.clip(MANY_CASES / max(len(cases), 1), 1, DENSEST if dense else 1)
+    rows = min(int(density * usual_rows), process.model.max_prefixes)
     moments = _moments(history, cases, indicator, rows // 2, random)
     ends, case = indicator.ends(history), history.case_of_row[moments.rows]
     left, watched = ends.at[case] - moments.at, ends.known_until[case] - moments.at
@@ -72,6 +78,7 @@ def questions_of(
         np.append(drawn, second),
         np.append(np.zeros(len(seen), bool), asked),
         np.append(left > drawn, going).astype(float),
+        max(rows / usual_rows, 1),
     )
 
 
