@@ -164,7 +164,7 @@ def test_an_empty_day(tmp_path, content):
         (as_parquet({"case": ["x" * 1_000_001]}), "line 1 is longer than 1,000,000 bytes"),
         (HEADER + ",x" * 2_000 + "\n", "more than 2,000 columns"),
     ],
-    ids=lambda value: str(value)[:25],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else value[:25],  # An archive holds its own time.
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(UserError, match=rf"log\.csv.*{message}"):

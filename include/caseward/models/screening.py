@@ -28,6 +28,8 @@ def most_telling(
     matrix, labels = _standardised(training.matrix(features)), _standardised(_as_columns(target, rows))
 
     chosen = np.array([not feature.column for feature in features])  # the clock and the indicator always stay
+    if chosen.sum() > width // 2:
+        chosen &= [feature.kind != "load" for feature in features]
 
     def choose(size: int, by: np.ndarray) -> None:
         correlations = np.where(chosen, np.inf, np.abs(matrix.T @ by).max(axis=1))

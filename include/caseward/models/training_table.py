@@ -82,7 +82,7 @@ def _of_questions(process: Process, history: History, cases: np.ndarray, keep: K
     for column, values in enumerate(own.T):
         matrix[:, column] = values[asked.moment]
     matrix[:, len(features) :] = ahead
-    target = Target("binary", asked.going, 1, asked.weights, has_baseline=True)
+    target = Target("binary", asked.going, 1, asked.weights, has_baseline=True, density=asked.density)
     return TrainingTable((*features, *AHEAD), matrix, target, (), baseline, asked.usual_horizons)
 
 

@@ -22,6 +22,8 @@ class Target:
     """How much each row counts. A learner may ignore them."""
     has_baseline: bool = False
     """Whether the last column holds log odds that a learner may start from."""
+    density: float = 1
+    """How many times the usual rows there are. More rows of the same cases are no more evidence."""
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Target":
         weights = None if self.weights is None else self.weights[rows]

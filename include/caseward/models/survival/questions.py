@@ -32,7 +32,7 @@ class Questions:
     at_deadline: np.ndarray
     going: np.ndarray
     density: float
-    """How many times the usual rows there are. More rows of the same cases are no more evidence."""
+    """How many times the usual rows there are."""
 
     def __len__(self) -> int:
         return len(self.going)
@@ -42,7 +42,7 @@ class Questions:
         """The newest answers count five times as much as the oldest."""
         answered = self.moments.at[self.moment] + self.horizon
         weights = 0.2 + np.exp(4 * (answered - answered.max()) / max(np.ptp(answered), 1))
-        return weights / weights.mean() / self.density
+        return weights / weights.mean()
 
 
 def questions_of(
