@@ -33,7 +33,8 @@ def test_a_process_runs_on_its_own_source_indicator_trigger_and_strategy(desk, m
         log[log["time"] <= day(on)].to_csv("export.csv", index=False)
         days.append(desk.run(on))
 
-    assert [(each.deployed, each.triggers) for each in days] == [(1, ["first_model"]), (2, ["desk:monthly"])]
+    assert [each.deployed for each in days] == [1, 2]
+    assert [each.triggers for each in days] == [["first_model"], ["desk:monthly", "warm_up"]]
     assert desk.batches[0].rows < desk.status["events"] == (log["time"] <= day(35)).sum()
     [(strategy, oldest)] = desk.query("SELECT strategy, oldest_case_at FROM report_models WHERE version = 2")
     assert strategy == "desk:NewerHalf" and oldest > day(10)

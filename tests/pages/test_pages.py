@@ -182,7 +182,7 @@ def test_cases_are_sorted_searched_and_paged(busy_desk, visitor, monkeypatch):
         listed(operator, "group=all&order=oldest")[0] == min(known, key=lambda row: row["started_at"])["case"]
     )
     assert listed(operator, "text=sum(a1") == [FORMULA]
-    assert listed(operator, "text=%25") == []
+    assert listed(operator, "text=T%25") == listed(operator, "text=T_") == []
     assert listed(operator, "text=began as HARD")[0] == risky[0]
 
 

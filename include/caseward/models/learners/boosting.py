@@ -11,7 +11,7 @@ from caseward.process.model import ModelSettings
 OBJECTIVES = {"binary": "binary", "regression": "l1", "multiclass": "multiclass"}
 # Absolute error is learned in smaller steps than the others, so it needs more in all.
 TOTAL_RATE = {"binary": 4, "regression": 6, "multiclass": 4}
-MOST_PER_TREE, FEWEST_DRAWN = 0.5, 50
+MOST_PER_TREE, FEWEST_DRAWN = 0.5, 2_000
 """Each tree of a time-to-event fit sees a sample of the rows, which is quicker and learns no less."""
 
 
@@ -50,8 +50,8 @@ def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Trees:
 def _correct(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Corrections:
     """A case gives many rows and has one end, so a leaf needs many rows before it is believed."""
     rows = max(round(len(matrix) / target.density), 1)
-    trees, share = tree_count(settings, rows), min(1 / target.density, MOST_PER_TREE)
-    drawn = share * len(matrix)
+    trees = tree_count(settings, rows)
+    drawn = min(max(min(rows, MOST_PER_TREE * len(matrix)), FEWEST_DRAWN), len(matrix))
     return Corrections.grown(
         matrix,
         target.values,
@@ -64,7 +64,7 @@ def _correct(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Cor
         lambda_l2=min(1 / 200, 30 / rows) * drawn,
         min_data_in_leaf=max(round(min(1 / 100, 40 / rows) * drawn), 1),
         extra_trees=True,
-        bagging_fraction=share if drawn >= FEWEST_DRAWN else 1,
+        bagging_fraction=drawn / len(matrix),
         bagging_freq=1,
         bin_construct_sample_cnt=5_000,
     )

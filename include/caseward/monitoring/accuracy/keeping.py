@@ -21,6 +21,7 @@ from caseward.monitoring.accuracy.judged import said_of
 from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, Trial, by_day
 from caseward.monitoring.accuracy.store import ACCURACY, COHORTS, TRIALS, CohortSums, Figures, next_cohort_day
 from caseward.monitoring.accuracy.sums import (
+    LOOKS_PER_CASE,
     MEASURES,
     SHAPE,
     SUMS,
@@ -43,6 +44,9 @@ def trial_of(
     """
     if reaches_truncated_cases(tx, process, version, training_days(tx, version)):
         return None
+    # A trial has all of a case's events. Behind a late feed, production can never do as well.
+    if tx.state.feed.lateness > version.horizon.total_seconds() / LOOKS_PER_CASE:
+        return {}
     history = load_history(tx, process, held_out, version.as_of)
     sums = trial_sums(process, model, history, version.horizon.total_seconds())
     return {name: each.tolist() for name, each in sums.items()}
