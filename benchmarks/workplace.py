@@ -23,7 +23,7 @@ from caseward.db.embedded import Cluster
 
 ROOT = Path(__file__).parents[1]
 CASEWARD = Path(sys.executable).with_name("caseward")
-FIRST_DAY = datetime(2020, 1, 1, tzinfo=UTC)
+FIRST_DAY = datetime(2014, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)

@@ -160,6 +160,21 @@ def test_an_alert_that_the_signed_webhook_refuses_stays_unsent_and_holds_up_no_o
     assert [each["data"]["title"] for each in other.messages] == ["b", "c", "refused"]
 
 
+def test_a_webhook_that_refuses_everything_gets_a_bounded_number_of_old_alerts(desk, monkeypatch):
+    desk.configure(alerts={"webhook": True})
+    monkeypatch.setattr("caseward.alerts.forwarding.MOST_REFUSALS", 2)
+    with SlackStandIn() as other:
+        monkeypatch.setenv("CASEWARD_WEBHOOK_URL", f"{other.address}/hook")
+        monkeypatch.setenv("CASEWARD_WEBHOOK_SECRET", "the key")
+        other.refusals = [403] * 20
+        [raise_one(desk, title) for title in "abcde"], send(desk)
+        raise_one(desk, "f"), send(desk)
+        assert 20 - len(other.refusals) == 5 + 2 + 1
+        other.refusals = []
+        send(desk)
+    assert [each["data"]["title"] for each in other.messages] == list("abcdef")
+
+
 def test_an_acknowledged_incident_stays_quiet(desk, slack):
     raise_one(desk, "other")
     incident = open_incident(desk)

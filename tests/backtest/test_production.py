@@ -1,7 +1,10 @@
 """A backtest of production's days gives what a replay gives, though neither sees the other's models."""
 
+from itertools import chain
+
 import pandas as pd
 import pytest
+import rustxes
 import yaml
 
 from caseward.alerts.outbox import ALERTS
@@ -10,8 +13,8 @@ from caseward.models.registry import VERSIONS
 from caseward.models.strategies import STRATEGIES
 from tests.tickets import SETTINGS, simulate
 
+XES = {"case:concept:name": "case", "concept:name": "activity", "time:timestamp": "time"}
 SEPSIS = {
-    "columns": {"case": "case:concept:name", "activity": "concept:name", "time": "time:timestamp"},
     "complete": {"activities": [f"Release {kind}" for kind in "ABCDE"], "idle": "90d"},
     "predict": {"duration": {"over": "7d"}},
     "features": {"case": ["Age", "Diagnose"], "event": ["CRP", "org:group"]},
@@ -45,11 +48,23 @@ def assert_same(caseward, desk, log, every, monkeypatch):
     return desk.read(kept)
 
 
+@pytest.fixture(scope="module")
+def sepsis(public_logs, tmp_path_factory):
+    """The log's first seven months."""
+    events = rustxes.import_xes(str(public_logs / "real/Sepsis.xes.gz"))[0].to_pandas().rename(columns=XES)
+    path, kept = (
+        tmp_path_factory.mktemp("sepsis") / "log.csv",
+        chain(XES.values(), *SEPSIS["features"].values()),
+    )
+    events.loc[events["time"] < "2014-06-01", list(kept)].to_csv(path, index=False)
+    return path
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_each_strategy_on_a_real_log(caseward, desk, public_logs, monkeypatch, strategy):
-    desk.configure(**SEPSIS, update={"strategy": strategy, "window": 200})
-    versions, _ = assert_same(caseward, desk, public_logs / "real/Sepsis.xes.gz", "100d", monkeypatch)
+def test_each_strategy_on_a_real_log(caseward, desk, sepsis, monkeypatch, strategy):
+    desk.configure(**SEPSIS, update={"strategy": strategy, "window": 120})
+    versions, _ = assert_same(caseward, desk, sepsis, "42d", monkeypatch)
     assert len(versions) > 3 or strategy == "baseline"
 
 

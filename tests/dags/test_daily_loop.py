@@ -73,10 +73,11 @@ def test_a_deployment_a_held_batch_and_a_failed_task_each_reach_slack(site):
     assert query(site.url, "SELECT DISTINCT timezone FROM schedules") == [("Europe/Madrid",)]
 
 
-def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_logs, database_url):
+def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_logs, database_url, tmp_path):
     archive, every = public_logs / "real/incident_event_log.zip", timedelta(days=56)
     text = zipfile.ZipFile(archive).read("incident_event_log.csv")
     log = pd.read_csv(io.BytesIO(text), dtype=str, keep_default_na=False)
+    log = log[log["number"].str[-1].isin(["0", "5"])]  # tests/events loads all of it.
     times = pd.to_datetime(log["sys_updated_at"], format="%d/%m/%Y %H:%M", utc=True)
 
     as_of = datetime(2016, 2, 29, tzinfo=UTC)
@@ -91,7 +92,7 @@ def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_log
             site.run_day("incidents", as_of)
 
     stored = contents(site.url, "incidents")
-    assert (len(stored["events"]), len(stored["cases"])) == (141_712, 24_918)
+    assert (len(stored["events"]), len(stored["cases"])) == (len(log), log["number"].nunique())
     # The export all but ends in June, and what little follows is not learned from.
     assert len(stored["models"]) >= 2
     assert any("events are missing" in title for title in site.titles("incidents"))
@@ -99,7 +100,8 @@ def test_the_incident_log_in_pieces_gives_the_store_of_a_replay(site, public_log
         f"version {version} is " in json.dumps(site.slack.messages) for version, *_ in stored["models"]
     )
 
-    replay = ["replay", site.folder / "incidents.yaml", archive, "--every", "56d"]
+    log.to_csv(whole := tmp_path / "log.csv", index=False)
+    replay = ["replay", site.folder / "incidents.yaml", whole, "--every", "56d"]
     command = [sys.executable, "-c", "from caseward.apps.cli import main; main()", *replay]
     subprocess.run(command, env=os.environ | {"CASEWARD_DATABASE_URL": database_url}, check=True)
     replayed = contents(database_url, "incidents")

@@ -13,7 +13,7 @@ from caseward.events.erasure import forget
 from caseward.events.sources import ingest
 from caseward.feed.clock import update_cases
 from caseward.models import fit
-from caseward.models.deployments import roll_back, set_pin
+from caseward.models.deployments import promote, roll_back, set_pin
 from caseward.models.registry import list_versions
 from caseward.models.scoring import list_open_cases
 from caseward.models.selection import choose_cases
@@ -190,6 +190,29 @@ def test_no_transaction_is_open_during_a_fit_and_a_case_forgotten_meanwhile_is_i
     assert "T101" in cases and "T100" not in cases
 
 
+def evaluated(desk, on):
+    update_cases(desk.store, desk.process, day(on))
+    number = by_hand(desk)
+    return [
+        step(desk.store, desk.process, number) for step in (stages.select, stages.train, stages.evaluate)
+    ][-1]
+
+
+def test_a_young_case_that_is_forgotten_before_the_final_fit_is_not_in_it(live):
+    retraining = evaluated(live, 40)
+    forgotten, kept = retraining.selection["young"][:2]
+    forget(live.store, live.process, forgotten)
+    stages.deploy(live.store, live.process, retraining.id)
+    [(cases,)] = live.query("SELECT cases FROM fits ORDER BY id DESC LIMIT 1")
+    assert kept in cases and forgotten not in cases
+
+
+def test_a_version_cannot_be_promoted_before_its_final_fit(live):
+    evaluated(live, 40)
+    with pytest.raises(UserError, match="version 2 has not had its final fit"):
+        promote(live.store, live.process, "tester")
+
+
 def test_a_model_never_answers_a_question_that_it_was_not_trained_for(live):
     live.configure(**LEARNING, predict={"duration": {"over": "2d"}})
     ingest(live.store, live.process, day(30))
@@ -200,10 +223,11 @@ def test_a_model_never_answers_a_question_that_it_was_not_trained_for(live):
     assert live.read(list_versions)[-1]["members"] == 1
 
 
-def test_a_small_first_model_is_replaced_as_the_window_fills(desk):
-    desk.configure(update={"window": 200, "triggers": {"drift": {}}}).deliver("log.csv", tickets(days=60))
-    fired = [desk.run(on).triggers for on in (12, 18, 30, 60)]
-    assert fired == [["first_model"], [], ["warm_up"], []]
+@pytest.mark.parametrize(("triggers", "doubled"), [({}, ["warm_up"]), ({"periodic": {}}, [])])
+def test_a_small_first_model_is_replaced_unless_only_the_calendar_counts(desk, triggers, doubled):
+    desk.configure(update={"window": 200, "triggers": triggers}).deliver("log.csv", tickets(days=60))
+    fired = [desk.run(on).triggers for on in (12, 14, 24, 40)]
+    assert fired == [["first_model"], [], doubled, []]
 
 
 def test_the_first_training_names_an_attribute_that_gives_the_outcome_away(live, slack):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,7 +49,7 @@ def open_cases(history):
 
 
 @settings(max_examples=25)
-@given(ROWS, st.integers(2, 20))
+@given(ROWS, st.integers(8, 80).map(lambda quarters: quarters / 4))
 def test_later_events_of_any_case_change_no_feature(rows, cut):
     process, events = process_with(features=FEATURES), events_of(*rows)
     features = [feature for each in queueings(process) for feature in load_features(each)]
@@ -90,6 +92,17 @@ def test_a_queue_shows_its_length_and_that_it_has_stalled():
     assert stalled[0] > 12 and stalled[1] < 0.02
     # What else is asked decides how many days are read, and nothing more.
     np.testing.assert_array_equal(Encoder(process, history, asked[1:]).matrix(features)[0], stalled)
+
+
+def test_a_backlog_is_named_as_the_reason():
+    """Every third fortnight brings a flood of cases, and those all take long."""
+    begun = [(on + n / 40, on % 42 < 14) for on in range(210) for n in range(12 if on % 42 < 14 else 3)]
+    rows = [(f"c{n}", "a", at) for n, (at, _) in enumerate(begun)]
+    rows += [(f"c{n}", "Closed", at + (8 if flood else 3)) for n, (at, flood) in enumerate(begun)]
+    process = process_with()
+    history = History.of(events_of(*rows), day(175.5), process.complete)
+    reasons = fitted(process, history).explain(process, history, open_cases(history))["reasons"].iloc[-1]
+    assert any(re.fullmatch(r"the queue.* is [1-9]\.\d times its usual length", each) for each in reasons)
 
 
 def test_working_days_leave_out_weekends_and_a_countrys_holidays():

@@ -26,6 +26,8 @@ from caseward.process.alerts import Webhook
 
 WEBHOOK_AT_FAULT = (401, 404, 405, 407, 410)
 """Any alert would get these. A 403 may be a firewall's answer to one alert's text."""
+MOST_REFUSALS = 10
+"""After so many, only new alerts are tried. A wrong secret must not cost each run all alerts ever raised."""
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +37,12 @@ def forward_alerts(store: Store, process: Process, connections: Connections) -> 
 
     While the webhook is down, the later alerts wait too. They pass one that it has refused.
     """
-    alert_id = 0
+    alert_id, refusals = 0, 0
     while True:
         with store.beside(process.name) as tx:
             if process.alerts.webhook is None:
                 return outbox.forward_none(tx)
-            if not (waiting := outbox.claim_unforwarded(tx, alert_id)):
+            if not (waiting := outbox.claim_unforwarded(tx, alert_id, untried=refusals >= MOST_REFUSALS)):
                 return None
             alert_id = waiting.id
             result = _forward(tx, process.alerts.webhook, connections, waiting)
@@ -50,6 +52,7 @@ def forward_alerts(store: Store, process: Process, connections: Connections) -> 
             log.warning("An alert was not forwarded. %s", error)
             if result.fault != "message":
                 return None
+            refusals += 1
 
 
 def _forward(

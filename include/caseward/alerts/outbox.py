@@ -29,8 +29,9 @@ def claim_waiting(tx: Transaction, after_id: int) -> Waiting | None:
     return _claim(tx, f"delivery = 'waiting' AND id > {after_id:d}")
 
 
-def claim_unforwarded(tx: Transaction, after_id: int) -> Waiting | None:
-    return _claim(tx, f"NOT forwarded AND id > {after_id:d}")
+def claim_unforwarded(tx: Transaction, after_id: int, untried: bool) -> Waiting | None:
+    which = "AND forwarding_error IS NULL" if untried else ""
+    return _claim(tx, f"NOT forwarded AND id > {after_id:d} {which}")
 
 
 def _claim(tx: Transaction, which: str) -> Waiting | None:

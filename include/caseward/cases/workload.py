@@ -21,6 +21,7 @@ FADING_DAYS = 28
 WINDOW = 3 * FADING_DAYS
 SPANS = (2, 7, 28)
 """The days over which a pace is averaged."""
+SUMS = [(count, span) for count in ("waiting", *FLOWS) for span in SPANS]
 SLOTS = 1024
 """A column's values are hashed to so many queues. That bounds the table, and keeps the values out of it."""
 
@@ -63,7 +64,7 @@ def days_behind(days: np.ndarray) -> range:
 
 
 def moving_sums(counts: pd.DataFrame, queues: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """For each queue on its day: how many wait, then that and each of `FLOWS` summed over each span."""
+    """For each queue on its day: how many wait, and then `SUMS`."""
     span, (numbers, places) = days_behind(days), np.unique(queues, return_inverse=True)
     asked = places.reshape(queues.shape), days - span.start
     queue, day = counts["queue"].to_numpy(), counts["day"].to_numpy() - span.start
@@ -71,8 +72,12 @@ def moving_sums(counts: pd.DataFrame, queues: np.ndarray, days: np.ndarray) -> n
     joined, departed, moved, ended = table = np.zeros((len(COUNTS), len(numbers), len(span)))
     table[:, np.searchsorted(numbers, queue[rows]), day[rows]] = counts[COUNTS].to_numpy(float)[rows].T
     waiting = np.maximum(_faded(joined - departed, FADING_DAYS), 0)
-    sums = (_faded(daily, each)[asked] for daily in (waiting, joined, moved, ended) for each in SPANS)
-    return np.array([waiting[asked], *sums])
+    daily = {"waiting": waiting, "joined": joined, "moved": moved, "ended": ended}
+    sums = np.empty((1 + len(SUMS), *queues.shape))
+    sums[0] = waiting[asked]
+    for row, (count, length) in enumerate(SUMS, 1):
+        sums[row] = _faded(daily[count], length)[asked]
+    return sums
 
 
 def _faded(daily: np.ndarray, days: int) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.events import Events
-from caseward.cases.store import WORKLOAD, read_workload
+from caseward.cases.store import read_workload
 from caseward.days import time_of
 from caseward.db.connection import Row, State, Transaction
 from caseward.events.store.received import EventsSoFar, latest_waiting
@@ -30,6 +30,23 @@ MOST_REMEMBERED = 50_000
 """Queues on days. A caller who names many a past time must not fill the memory."""
 
 
+class QueueSums:
+    """Remembers the moving sums of one state of a process. Only a run changes them, and it changes that."""
+
+    def __init__(self, state: State | None) -> None:
+        self._state = state
+        self._known: dict[tuple[int, int], np.ndarray] = {}
+
+    def serves(self, state: State) -> bool:
+        return state == self._state and len(self._known) < MOST_REMEMBERED
+
+    def read(self, tx: Transaction, queues: np.ndarray, days: np.ndarray) -> np.ndarray:
+        asked = list(zip(queues.ravel().tolist(), np.tile(days, len(queues)).tolist(), strict=True))
+        if new := [each for each in set(asked) if each not in self._known]:
+            self._known.update(zip(new, read_workload(tx, *np.transpose(new)).T, strict=True))
+        return np.transpose([self._known[each] for each in asked]).reshape(-1, *queues.shape)
+
+
 class Scorer:
     """For one process. It keeps each target's model and the queues' sums for as long as they are current."""
 
@@ -37,7 +54,7 @@ class Scorer:
         self.process = process
         self._targets = process.each_target()
         self._loaded: dict[str, tuple[Deployment, tuple[Version, Model] | None]] = {}
-        self._sums: tuple[State | None, dict[tuple[int, int], np.ndarray]] = None, {}
+        self._sums = QueueSums(None)
 
     def score(
         self, tx: Transaction, case_ids: Sequence[str], as_of: datetime, shown: Chunk | None = None
@@ -46,8 +63,10 @@ class Scorer:
 
         The `shown` events count as if they were stored.
         """
-        workload, tx = partial(self._workload, tx), _as_of(tx, self.process, as_of, shown)
-        tx.cache[WORKLOAD] = workload
+        if not (sums := self._sums).serves(tx.state):
+            self._sums = sums = QueueSums(tx.state)
+        tx = _as_of(tx, self.process, as_of, shown)
+        tx.cache["workload"] = partial(sums.read, tx)
         live = [(target, *self._live(tx.on(target.target), target)) for target in self._targets]
         rows: list[Row] = []
         for page, history in in_pages(tx, self.process, case_ids, self._attributes):
@@ -71,16 +90,6 @@ class Scorer:
     def _attributes(self) -> set[str]:
         """Not before a request: it may import the team's code, whose fault must stop no other process."""
         return model_attributes(self.process)
-
-    def _workload(self, tx: Transaction, queues: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """Only a run changes the counts, and each run changes the state."""
-        state, known = self._sums
-        if state != tx.state or len(known) > MOST_REMEMBERED:
-            _, known = self._sums = tx.state, {}
-        asked = list(zip(queues.ravel().tolist(), np.tile(days, len(queues)).tolist(), strict=True))
-        if new := list(set(asked).difference(known)):
-            known.update(zip(new, read_workload(tx, *np.transpose(new)).T, strict=True))
-        return np.transpose([known[each] for each in asked]).reshape(-1, *queues.shape)
 
     def _live(self, tx: Transaction, target: Process) -> tuple[int | None, Model | None]:
         latest = tx.first(DEPLOYMENTS, fingerprint=tx.target.fingerprint)

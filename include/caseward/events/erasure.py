@@ -14,7 +14,7 @@ from caseward.log.values import stored_ids
 from caseward.process import Process
 
 DIGEST = "sha256(convert_to(salt || {}, 'UTF8'))"
-SELECTIONS = ("chosen", "held_out", "unseen", "stand_ins")
+SELECTIONS = ("chosen", "held_out", "unseen", "stand_ins", "young")
 
 
 def keep_out(tx: Transaction, case_id: str) -> None:
@@ -127,7 +127,7 @@ def _erase_from_selections(tx: Transaction, case_id: str) -> None:
 
 
 def _erase_latecomers(tx: Transaction, case_id: str) -> Counter[str]:
-    """What requests have written meanwhile. A trigger on these tables keeps out what they write afterwards.
+    """What requests have written meanwhile. Migration 0012's trigger keeps out what they write afterwards.
 
     Requests wait from here to the commit, so this comes last.
     """

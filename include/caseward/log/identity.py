@@ -16,6 +16,7 @@ from caseward.log.times import read_usual_times
 from caseward.log.values import (
     MARKED_NUMBER,
     in_usual_spelling,
+    matches,
     rewrite,
     together,
     with_decimal_point,
@@ -69,7 +70,7 @@ def content_texts(
     """Each attribute comes as its distinct values and each row's index into them."""
     parts = [case, activity, pa.array(time.view(np.int64)).cast(pa.string())]
     names = sorted(attributes)
-    comparable = together(_comparable, [attributes[name][0] for name in names])
+    comparable = _comparable([attributes[name][0] for name in names])
     for name, texts in zip(names, comparable, strict=True):
         parts.append(_joined(name, texts).take(attributes[name][1]))
     return pc.binary_join_element_wise(*parts, BETWEEN, null_handling="skip")
@@ -80,10 +81,12 @@ def rejected_text(row: Mapping[str, str]) -> str:
     return BETWEEN.join(["", "rejected", *(part for cell in cells for part in cell)])
 
 
-def _comparable(texts: pa.Array) -> pa.Array:
-    """Evens out what a spreadsheet respells when it saves a file again, each value by itself."""
-    texts = in_usual_spelling(texts)
-    return rewrite(rewrite(texts, DATE, _comparable_dates), MARKED_NUMBER, _comparable_numbers)
+def _comparable(columns: list[pa.Array]) -> list[pa.Array]:
+    """Evens out what a spreadsheet respells when it saves a file again. No column affects another."""
+    columns = together(in_usual_spelling, columns)
+    are_dates = together(lambda texts: matches(texts, DATE), columns)
+    columns = [rewrite(*each, _comparable_dates) for each in zip(columns, are_dates, strict=True)]
+    return together(lambda texts: rewrite(texts, MARKED_NUMBER, _comparable_numbers), columns)
 
 
 def _comparable_numbers(numbers: pa.Array) -> pa.Array:

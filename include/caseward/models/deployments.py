@@ -6,6 +6,7 @@ from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
 from caseward.models import registry
 from caseward.models.registry import Deployment
+from caseward.models.retrainings import open_retraining
 from caseward.models.scoring import score_cases
 from caseward.models.serving import load_model
 from caseward.process import Process
@@ -88,6 +89,8 @@ def _change(
         return
     if seen is not None and (unseen := facts.since(tx, seen, OF_THE_LIVE_MODEL)):
         raise UserError(f"since you opened the page, {words(unseen[0])}. Look at it again first")
+    if (retraining := open_retraining(tx)) and retraining.version == number:
+        raise UserError(f"version {number} has not had its final fit; wait until its retraining has ended")
     if number == live.version:
         reason = "pinned" if pinned else "unpinned"
     elif number < live.version:

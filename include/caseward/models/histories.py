@@ -12,7 +12,7 @@ from caseward.cases.events import NO_CHANGES, events_of
 from caseward.cases.history import EARLIER_CASE, History
 from caseward.cases.renaming import new_column_names, with_old_names
 from caseward.cases.revisions import ARRIVAL, with_earlier_values
-from caseward.cases.store import WORKLOAD, read_workload
+from caseward.cases.store import read_workload
 from caseward.db.connection import Transaction
 from caseward.errors import UserError
 from caseward.models.features import monitored_attributes, needed_columns
@@ -83,5 +83,5 @@ def _with_namesakes(
         changes = NO_CHANGES if replaced is None else replaced.replace({"attribute": old_of})
         events = with_earlier_values(events, changes, tx.state.feed.filled_later)
     del events[ARRIVAL]
-    workload = tx.cache.get(WORKLOAD) or partial(read_workload, tx)
+    workload = tx.cache.get("workload") or partial(read_workload, tx)
     return History.of(events, as_of, process.live_completion, tx.state.feed, workload)

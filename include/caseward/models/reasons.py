@@ -12,6 +12,7 @@ from caseward.days import figure
 from caseward.models.features.column import column_of
 from caseward.models.features.encoder import Encoder
 from caseward.models.features.feature import FIRST, LATEST, Feature
+from caseward.models.features.load import SIZE
 from caseward.models.fit import Fit
 from caseward.models.votes import Votes
 
@@ -45,13 +46,12 @@ def _topic(feature: Feature) -> Feature:
     if feature.kind == "ahead":
         return Feature("ahead")
     if feature.kind == "load":
+        if feature.value.startswith((*SIZE, "joined")):
+            return feature._replace(value="growth")
+        if feature.column in ("", "activity"):
+            return feature._replace(value="ended 7")
         # The pace of a value's queue is mostly a trait of that value.
-        is_of_value = feature.column not in ("", "activity")
-        return (
-            Feature("is", feature.column, "", feature.position)
-            if is_of_value
-            else feature._replace(value="ended 7")
-        )
+        return Feature("is", feature.column, "", feature.position)
     # "Not low" and "not medium" are one reason: the value that the column does have.
     reads_value = feature.kind in ("is", "has", "number", "date")
     return Feature("is", feature.column, "", feature.position) if reads_value else feature
@@ -111,6 +111,8 @@ def _phrase(topic: Feature, name: str) -> Callable[[float], str]:
         return _phrase(Feature("indicator", value=topic.value.partition(":")[2]), name)
     if topic.kind == "load":
         where = f" at this {name}" if name else ""
+        if value == "growth":
+            return lambda growth: f"the queue{where} is {growth:.1f} times its usual length"
         return lambda rate: f"lately {min(rate, 1):.0%} of the open cases{where} end in a day"
     if topic.kind == "lately":
         return lambda n: f"{n:.0f} event{'' if n == 1 else 's'} in the last {value}d"

@@ -28,7 +28,7 @@ def most_telling(
     matrix, labels = _standardised(training.matrix(features)), _standardised(_as_columns(target, rows))
 
     chosen = np.array([not feature.column for feature in features])  # the clock and the indicator always stay
-    if chosen.sum() > width // 2:
+    if chosen.sum() > width // 2:  # In a narrow row, the queue of all cases must earn its place.
         chosen &= [feature.kind != "load" for feature in features]
 
     def choose(size: int, by: np.ndarray) -> None:

@@ -69,7 +69,8 @@ def _of_examples(process: Process, history: History, cases: np.ndarray, keep: Ke
 
 def _of_questions(process: Process, history: History, cases: np.ndarray, keep: Keep) -> TrainingTable | None:
     indicator, cases = timed_on(history, process), np.unique(np.asarray(cases, int))
-    asked = questions_of(process, history, cases, indicator, dense=keep is None)
+    is_only_compared = keep is not None
+    asked = questions_of(process, history, cases, indicator, dense=not is_only_compared)
     if not (asked.at_deadline.any() if indicator.task == "binary" else len(asked)):
         return None
     baseline, ahead = _better_baseline(process, history, cases, asked)

@@ -83,7 +83,8 @@ def _triggers(tx: Transaction, process: Process) -> list[Verdict]:
     )
     verdicts = check_all(settings, situation)
     keep_episodes(tx, process, situation, verdicts)
-    if list(settings.listed) != ["periodic"] and (growing := _warm_up(tx, process, live)):
+    by_calendar_alone = list(settings.listed) == ["periodic"]
+    if not by_calendar_alone and (growing := _warm_up(tx, process, live)):
         verdicts.append(growing)
     if not is_set_up_as(process, latest) or (live == latest and unlisted_columns(process, model)):
         verdicts.append(Verdict("settings", "fired", "`features` or `model` has changed in the process file"))

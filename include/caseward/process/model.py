@@ -34,7 +34,7 @@ class Features(Settings):
     positions: int = Field(20, ge=1, le=100)
     """How many of a case's first events the `index` encoding spells out."""
     max_features: int | None = Field(None, ge=20, le=2000)
-    """The width of a row. Without it: a third of the training cases, from 100 to 500."""
+    """The width of a row. Without it: a third of the training cases, from 100 (time to event: 300) to 500."""
     bucketing: Literal["zero", "prefix_length", "cluster"] = "zero"
     """One model for all prefixes, one per prefix length, or one per cluster of similar prefixes."""
     buckets: int = Field(8, ge=2, le=100)

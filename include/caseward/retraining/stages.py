@@ -9,6 +9,7 @@ from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
 from caseward.days import time_of
 from caseward.db.connection import Store, Transaction
+from caseward.errors import UserError
 from caseward.models import registry
 from caseward.models.cohort import Cohort
 from caseward.models.deployments import put_live
@@ -59,7 +60,8 @@ def stage(needs: Stage, reaches: Stage, fitting: Fitting[T] | None = None) -> Ca
             fitted_for = None
             while True:
                 with store.changing(process.name, process.target) as tx:
-                    [retraining] = tx.find(RETRAININGS, id=retraining_id)
+                    if (retraining := tx.first(RETRAININGS, id=retraining_id)) is None:
+                        raise UserError(f"{process.title} was rewound, which has undone this retraining")
                     if retraining.stage != needs:
                         return retraining
                     tx.acted_at = datetime.now(UTC) if is_by_hand(tx, retraining) else None
@@ -211,7 +213,7 @@ def deploy(tx: Transaction, process: Process, retraining: Retraining, refit: Ref
     """The new version, its predictions and its alert appear together or not at all."""
     version = registry.find_version(tx, retraining.version)
     assert version is not None
-    if refit and version.verdict != "worse":
+    if refit:
         tx.delete(FITS, id=version.members[-1]["fit"])
         version.members[-1]["fit"] = store_fit(tx, refit.fit, refit.case_ids)
         version.cases, version.warnings = len(Selection(**retraining.selection).chosen), refit.warnings

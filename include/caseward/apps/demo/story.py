@@ -9,6 +9,7 @@ import pandas as pd
 
 from caseward.alerts import outbox
 from caseward.alerts.sending import send_alerts
+from caseward.alerts.summary import SUMMARY
 from caseward.apps.demo import churn, service_desk
 from caseward.apps.demo.airflow_client import AirflowClient
 from caseward.db.connection import Store
@@ -112,7 +113,8 @@ class Today:
         for alert in alerts[self._earlier_alerts :]:
             say(f"Alert for {self._name}: {alert['title']}")
             for section in alert["sections"]:
-                say(f"    {section['heading']}")
+                told = section["facts"] if alert["kind"] == SUMMARY else [section["heading"]]
+                say("\n".join(f"    {line}" for line in told))
         if waiting:
             request = self._client.wait_until(self._approval, f"{self._respond} to ask")
             say(f"An approval waits: {request['subject']}")

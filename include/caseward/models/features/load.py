@@ -11,7 +11,7 @@ import pandas as pd
 
 from caseward.cases.history import History, Prefixes
 from caseward.cases.revisions import earlier_values
-from caseward.cases.workload import FLOWS, SPANS, count_queues, moving_sums, queue_numbers
+from caseward.cases.workload import FLOWS, SPANS, SUMS, count_queues, moving_sums, queue_numbers
 from caseward.days import DAY
 from caseward.models.features import feature_attributes
 from caseward.models.features.column import column_of
@@ -23,9 +23,11 @@ Queueing = tuple[str, int]
 ALL_CASES: Queueing = ("", LATEST)
 BY_ACTIVITY: Queueing = ("activity", LATEST)
 PRIOR_CASES = 3
+RATIOS = {"pace": "ended", "moving": "moved"}
+"""Each sets a flow of one value's cases against that of all cases."""
 SIZE = ("waiting", "growth")
 OF_STEPS = (*SIZE, *(f"{count} {span}" for count in FLOWS for span in SPANS))
-OF_VALUES = (*SIZE, *(f"{ratio} {span}" for ratio in ("pace", "moving") for span in SPANS[1:]))
+OF_VALUES = (*SIZE, *(f"{ratio} {span}" for ratio in RATIOS for span in SPANS[1:]))
 
 
 def queueings(process: Process) -> list[Queueing]:
@@ -59,22 +61,32 @@ def compute_load(history: History, prefixes: Prefixes, features: list[Feature]) 
         sums = history.workload(queues, days)
     else:
         sums = moving_sums(_own_counts(history, ways), queues, days)
-    named = _features_from(sums)
-    return [named[each.value][ways.index((each.column, each.position))] for each in features]
+    levels = dict(zip(ways, (_Level(sums[:, way]) for way in range(len(ways))), strict=True))
+    return [levels[each.column, each.position].feature(each.value, levels[ALL_CASES]) for each in features]
 
 
-def _features_from(sums: np.ndarray) -> dict[str, np.ndarray]:
-    """Each is ways by prefixes, and the first way is that of all cases."""
-    now, sums = sums[0], sums[1:].reshape(-1, len(SPANS), *sums.shape[1:])
-    waiting, flows = sums[0], dict(zip(FLOWS, sums[1:], strict=True))
-    by_span = {name: (flow + 0.5) / (waiting + 1) for name, flow in flows.items()}  # per waiting case and day
-    for ratio, name in (("pace", "ended"), ("moving", "moved")):
+class _Level:
+    """The moving sums of each prefix's queue."""
+
+    def __init__(self, sums: np.ndarray) -> None:
+        self._waiting, self._sums = sums[0], dict(zip(SUMS, sums[1:], strict=True))
+
+    def feature(self, name: str, all_cases: "_Level") -> np.ndarray:
+        if name == "waiting":
+            return self._waiting.round(4)
+        if name == "growth":
+            usual = self._sums["waiting", SPANS[-1]] / SPANS[-1]
+            return ((self._waiting + 1) / (usual + 1)).round(6)
+        kind, span = name.split()[0], int(name.split()[1])
+        if kind in FLOWS:
+            return self._rate(kind, span).round(6)
         # Observed over expected, drawn towards 1 where a value is rare.
-        by_span[ratio] = (flows[name] + PRIOR_CASES) / (waiting * by_span[name][:, :1] + PRIOR_CASES)
-    named = {"waiting": now.round(4), "growth": ((now + 1) / (waiting[-1] / SPANS[-1] + 1)).round(6)}
-    for name, values in by_span.items():
-        named.update(zip((f"{name} {span}" for span in SPANS), values.round(6), strict=True))
-    return named
+        expected = self._sums["waiting", span] * all_cases._rate(RATIOS[kind], span)
+        return ((self._sums[RATIOS[kind], span] + PRIOR_CASES) / (expected + PRIOR_CASES)).round(6)
+
+    def _rate(self, flow: str, span: int) -> np.ndarray:
+        """Per waiting case and day."""
+        return (self._sums[flow, span] + 0.5) / (self._sums["waiting", span] + 1)
 
 
 def _queues(history: History, queueing: Queueing) -> np.ndarray:

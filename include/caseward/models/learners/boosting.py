@@ -49,9 +49,10 @@ def learn(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Trees:
 
 def _correct(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Corrections:
     """A case gives many rows and has one end, so a leaf needs many rows before it is believed."""
-    rows = max(round(len(matrix) / target.density), 1)
-    trees = tree_count(settings, rows)
-    drawn = min(max(min(rows, MOST_PER_TREE * len(matrix)), FEWEST_DRAWN), len(matrix))
+    # The trees' size and number follow the evidence, and what holds a leaf back follows the rows of one tree.
+    evidence = max(round(len(matrix) / target.density), 1)
+    trees = tree_count(settings, evidence)
+    drawn = min(max(min(evidence, MOST_PER_TREE * len(matrix)), FEWEST_DRAWN), len(matrix))
     return Corrections.grown(
         matrix,
         target.values,
@@ -59,10 +60,10 @@ def _correct(matrix: np.ndarray, target: Target, settings: ModelSettings) -> Cor
         target.weights,
         matrix[:, -1],
         objective="binary",
-        num_leaves=settings.leaves or int(np.clip(np.sqrt(rows) / 8, 16, 32)),
+        num_leaves=settings.leaves or int(np.clip(np.sqrt(evidence) / 8, 16, 32)),
         learning_rate=settings.learning_rate or min(5 / trees, 0.5),
-        lambda_l2=min(1 / 200, 30 / rows) * drawn,
-        min_data_in_leaf=max(round(min(1 / 100, 40 / rows) * drawn), 1),
+        lambda_l2=min(1 / 200, 30 / evidence) * drawn,
+        min_data_in_leaf=max(round(min(1 / 100, 40 / evidence) * drawn), 1),
         extra_trees=True,
         bagging_fraction=drawn / len(matrix),
         bagging_freq=1,

@@ -40,11 +40,11 @@ def trial_of(
 ) -> dict[str, list] | None:
     """A challenger's quality on the cases that it has not seen, to compare with later.
 
-    Cases that the log's start has cut short are no measure. A version that has them gets no trial.
+    None if the log's start has cut some of its cases short, since those are no measure. Empty behind a
+    late feed, since a trial has all of a case's events, and production could never do as well.
     """
     if reaches_truncated_cases(tx, process, version, training_days(tx, version)):
         return None
-    # A trial has all of a case's events. Behind a late feed, production can never do as well.
     if tx.state.feed.lateness > version.horizon.total_seconds() / LOOKS_PER_CASE:
         return {}
     history = load_history(tx, process, held_out, version.as_of)
