@@ -201,10 +201,15 @@ def remaining(question: Question) -> dict[str, float]:
     ends = run.cases["end"].where(run.cases["end"] < np.inf, run.cases["last"] + question.idle_days)
     made = run.made.query("not certain")
     left = made["case_id"].map(ends) - made["at"]
+    errors = (left - made["value"]).abs()
+    reported = pd.DataFrame(accuracy_series(run.tx)).dropna(subset="measured")
+    middle = reported["day"].iloc[len(reported) // 2]
     return {
         "inside the 80%": left.between(made["low"], made["high"]).mean(),
-        "true error": (left - made["value"]).abs().mean(),
-        "reported": pd.DataFrame(accuracy_series(run.tx))["measured"].mean(),
+        "true error": errors.mean(),
+        "reported": reported["measured"].mean(),
+        "true, second half": errors[pd.to_datetime(made["start"], unit="D").dt.date >= middle].mean(),
+        "reported, second half": reported["measured"][reported["day"] >= middle].mean(),
         "error by age alone": (left - made["baseline"]).abs().mean(),
         "forecasts held": run.forecasts_held(ends - run.cases["start"]),
     }
@@ -224,7 +229,7 @@ if __name__ == "__main__":
     ):
         for name in names:
             rows[name] = measure((QUESTIONS | OTHERS)[name])
-            print(name, {key: round(float(value), 3) for key, value in rows[name].items()}, flush=True)
+            print(name, {key: round(float(value), 4) for key, value in rows[name].items()}, flush=True)
     table = pd.DataFrame(rows)
     print(table.assign(mean=table.mean(axis="columns")).T.round(3).to_string())
     if "warnings" in table.index:

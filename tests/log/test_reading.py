@@ -54,6 +54,14 @@ def test_a_value_that_a_spreadsheet_respells_keeps_its_key(tmp_path, spellings):
     assert len({column_of(tmp_path, spelling)["key"][0] for spelling in spellings}) == 1
 
 
+def test_a_bad_date_in_another_row_and_column_changes_no_key(tmp_path):
+    def first_key(other):
+        text = f"case,activity,time,a,b\n1,Open,2024-01-01,0000-01-01,\n2,Open,2024-01-01,,{other}\n"
+        return read(write(tmp_path, text))[0]["key"][0]
+
+    assert first_key("2024-02-30") == first_key("2024-02-28")
+
+
 def test_different_values_have_different_keys(tmp_path):
     values = ["", "7", "07", "70", "7.01", "-7", "a", "A", "5/3/2016", "6/3/2016", "1.2.3", "1.2.30"]
     assert len({column_of(tmp_path, value)["key"][0] for value in values}) == len(values)
