@@ -3,21 +3,23 @@
 Those and the columns of `features` are also kept as attributes, by which the pages filter and search.
 """
 
-import json
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
+from pydantic_core import to_json
 
 from caseward.alerts import outbox
 from caseward.alerts.alert import Alert
+from caseward.cases.history import History
 from caseward.cases.store import case_ids_where
 from caseward.db.connection import Transaction
 from caseward.db.frames import TEXT
 from caseward.db.tables import Frames
-from caseward.models.histories import in_pages
+from caseward.models.histories import in_pages, indexes_of
 from caseward.process import Process
 from caseward.process.case_details import PLACEHOLDER
+from caseward.targets.along_cases import latest_row
 
 DETAILS = Frames(
     "case_details",
@@ -40,24 +42,33 @@ def update_details(tx: Transaction, process: Process) -> None:
     open_ids = sorted(case_ids_where(tx.on(process.target), completed_at=None))
     named = {name: "case" if name == "case" else in_frame(name) for name in (*settings.columns, *shown)}
     unseen = set(settings.columns)
+    roles = {"team": settings.team, "owner": settings.owner, "priority": settings.priority}
     for page, history in in_pages(tx, process, open_ids, set(named.values())):
-        events = history.events[history.events["case"].isin(page)]
-        latest = pd.DataFrame({name: events.get(column) for name, column in named.items()}, events.index)
-        cases = latest.astype("str").groupby(events["case"]).last()
-        unseen -= set(cases.dropna(axis="columns", how="all"))
-        rows = [
-            {
-                key: row.get(getattr(settings, key), "")[:LONGEST_VALUE] or None
-                for key in ("team", "owner", "priority")
-            }
-            | {"case_id": case, "link": _link(settings.link, row)}
-            | {"attributes": json.dumps({name: row[name][:LONGEST_VALUE] for name in shown if row[name]})}
-            for case, row in zip(cases.index, cases.fillna("").to_dict("records"), strict=True)
+        cases = indexes_of(history, page)
+        latest = {name: _latest(history, column, cases) for name, column in named.items()}
+        unseen -= {name for name, values in latest.items() if any(values)}
+        rows = [dict(zip(latest, values, strict=True)) for values in zip(*latest.values(), strict=True)]
+        details = {
+            key: [row.get(name, "")[:LONGEST_VALUE] or None for row in rows]
+            for key, name in roles.items()
+            if name
+        }
+        details["case_id"] = history.case_ids[cases].tolist()
+        details["link"] = [_link(settings.link, row) for row in rows]
+        details["attributes"] = [
+            to_json({name: row[name][:LONGEST_VALUE] for name in shown if row[name]}).decode() for row in rows
         ]
-        tx.append(DETAILS, pa.Table.from_pylist(rows, pa.schema(DETAILS.types)).to_pandas())
+        tx.append(DETAILS, pd.DataFrame(details, dtype="str"))
     for name in unseen if len(open_ids) >= ENOUGH_CASES else ():
         title = f"case_details: no open case has a value in '{name}'; check its spelling"
         outbox.raise_alert(tx, Alert(f"case_details {name}", tx.clock, "settings", "warning", title))
+
+
+def _latest(history: History, column: str, cases: np.ndarray) -> list[str]:
+    """Each case's last value, or an empty text."""
+    codes, values = history.codes(column)
+    rows = latest_row(history, codes >= 0)[history.last_row[cases]]
+    return np.append(values.astype("str").to_numpy(object), "")[np.append(codes, -1)[rows]].tolist()
 
 
 def _link(template: str | None, values: dict[str, str]) -> str | None:
