@@ -13,5 +13,5 @@ if __name__ == "__main__":
             place = Workplace(cluster, f"repeat_{repeat}", update={"strategy": "cumulative"})
             write_steady_log(place.inbox / "steady.csv", DAYS, per_day, "--repeat", repeat)
             cost = place.caseward("run", "--as-of", end_of(DAYS))
-            counts = ("events / cases FROM processes", "cases FROM processes", "cases FROM versions")
+            counts = ("events / cases FROM targets", "cases FROM targets", "cases FROM versions")
             print_row(*(f"{place.value(f'SELECT {count}'):,}" for count in counts), cost)
