@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from caseward.alerts.sending import send_alerts
 from caseward.events.erasure import forget
-from caseward.models.scoring import list_open_cases
+from caseward.models.predictions import list_open_cases
 from tests.builders import day
 from tests.desk import LEARNING, tickets
 from tests.slack_stand_in import texts

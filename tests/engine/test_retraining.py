@@ -14,8 +14,8 @@ from caseward.events.sources import ingest
 from caseward.feed.clock import update_cases
 from caseward.models import fit
 from caseward.models.deployments import promote, roll_back, set_pin
+from caseward.models.predictions import list_open_cases
 from caseward.models.registry import list_versions
-from caseward.models.scoring import list_open_cases
 from caseward.models.selection import choose_cases
 from caseward.models.strategies import STRATEGIES
 from caseward.retraining import stages

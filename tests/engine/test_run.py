@@ -8,7 +8,7 @@ import pytest
 from caseward.db.connection import Store
 from caseward.engine.day import run_day
 from caseward.engine.replay import prepare_replay
-from caseward.models.scoring import list_open_cases
+from caseward.models.predictions import list_open_cases
 from tests.builders import day
 from tests.desk import LEARNING, Desk, tickets
 

@@ -14,9 +14,10 @@ from caseward.models.features.encoder import Encoder
 from caseward.models.features.feature import Feature
 from caseward.models.features.load import load_features, queueings
 from caseward.models.fit import fit_cases
-from caseward.models.model import DATES, Member, Model
+from caseward.models.model import Member, Model
 from caseward.models.recalibration import Claims, Recalibration
 from caseward.models.survival.calendar import WORKING_DAYS, holidays_of, local_days
+from caseward.models.survival.curves import DATES
 from caseward.models.training_table import NothingToLearn, training_table
 from tests.builders import day, events_of, process_with
 from tests.tickets import simulate

@@ -12,7 +12,7 @@ from caseward.alerts import outbox
 from caseward.alerts.sending import failed_task
 from caseward.apps.cli.app import app
 from caseward.apps.pages.charts import label
-from caseward.models.scoring import list_open_cases
+from caseward.models.predictions import list_open_cases
 from caseward.scenarios.responses.store import latest_ranking
 from tests.builders import day
 from tests.desk import LEARNING, tickets

@@ -8,7 +8,7 @@ from caseward.alerts.outbox import list_alerts
 from caseward.engine.day import retrain
 from caseward.engine.decision import request_by_hand
 from caseward.events.sources import ingest
-from caseward.models.scoring import list_open_cases
+from caseward.models.predictions import list_open_cases
 from caseward.scenarios.responses import approval, undoing
 from caseward.scenarios.responses.actions import carry_out
 from caseward.scenarios.responses.store import find_responses

@@ -10,8 +10,8 @@ from caseward.api.inputs import for_target
 from caseward.api.predictor import Predictor
 from caseward.db.connection import Store, Transaction
 from caseward.errors import UserError
+from caseward.models.predictions import list_open_cases
 from caseward.models.registry import list_versions
-from caseward.models.scoring import list_open_cases
 from caseward.monitoring.accuracy.store import accuracy_series
 from caseward.process import Process
 

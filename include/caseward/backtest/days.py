@@ -25,8 +25,8 @@ from caseward.models.fit import fit_cases
 from caseward.models.gate import is_age
 from caseward.models.metrics import losses, metrics
 from caseward.models.model import Member, Model
+from caseward.models.predictions import SCORINGS, read_predictions
 from caseward.models.registry import LINES, VERSIONS, Line
-from caseward.models.scoring import SCORINGS, read_predictions
 from caseward.models.strategies import by_cost
 from caseward.monitoring.situation import LATEST_CASES
 from caseward.monitoring.store import CHECKS, INCIDENTS

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from caseward.db.connection import Row, Transaction
-from caseward.models.scoring import latest_scoring
+from caseward.models.predictions import latest_scoring
 from caseward.process import Process
 
 Group = Literal["undecided", "at_risk", "overdue", "settled", "certain", "all"]

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.models import registry
-from caseward.models.scoring import latest_scoring, read_predictions
+from caseward.models.predictions import latest_scoring, read_predictions
 from caseward.monitoring.accuracy.store import Figures, latest_figures
 from caseward.monitoring.accuracy.sums import estimate
 from caseward.targets.protocol import Task

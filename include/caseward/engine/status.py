@@ -13,8 +13,8 @@ from caseward.engine.outcomes import decision_of, outcome_of, retraining_of
 from caseward.engine.schedule import overdue_at, timezone_of
 from caseward.events.store import batches, quarantine
 from caseward.models import registry
+from caseward.models.predictions import PREDICTIONS, latest_scoring
 from caseward.models.retrainings import open_retraining
-from caseward.models.scoring import PREDICTIONS, latest_scoring
 from caseward.monitoring.accuracy.review import review
 from caseward.monitoring.store import CHECKS, list_incidents
 from caseward.monitoring.verdict import Verdict

@@ -14,10 +14,10 @@ from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.models.calibration import interval_of
 from caseward.models.logistic import log_odds
-from caseward.models.model import DATES
 from caseward.models.predictions import PREDICTIONS, SCORINGS, Scoring
 from caseward.models.recalibration import Claims, Recalibration
 from caseward.models.registry import Version
+from caseward.models.survival.curves import DATES
 from caseward.process import Process
 from caseward.targets.along_cases import seen_after
 

@@ -25,7 +25,7 @@ from caseward.models.metrics import metrics
 from caseward.models.reasons import top_reasons
 from caseward.models.recalibration import Recalibration
 from caseward.models.strategies import strategy_named
-from caseward.models.survival.curves import LEVELS, days_at, through
+from caseward.models.survival.curves import DATES, LEVELS, days_at, through
 from caseward.models.votes import Votes
 from caseward.process import Process
 from caseward.targets import indicator_on, timed_on
@@ -35,8 +35,6 @@ LEANS_FROM = 0.05
 """The share of a model's importance from which it leans on a column."""
 LIGHTEST = 0.05
 MOST_MEMBERS = 12
-DATES = ("earliest_at", "expected_at", "latest_at")
-"""When a case's clock stops: the median, inside an interval."""
 Arrays = dict[str, Any]
 """A frame's columns. For one case, making a frame costs more than a member's vote."""
 

@@ -1,10 +1,7 @@
 """Predicting how each open case will end."""
 
-import json
 from dataclasses import asdict, replace
-from typing import Any
 
-import pandas as pd
 from pydantic_core import to_json
 
 from caseward.alerts import outbox
@@ -12,7 +9,7 @@ from caseward.alerts.alert import Alert
 from caseward.alerts.digest import raise_digest
 from caseward.cases.store import case_ids_where
 from caseward.days import time_of
-from caseward.db.connection import Row, Transaction
+from caseward.db.connection import Transaction
 from caseward.models.claims import latest_recalibration, recalibrated
 from caseward.models.features import model_attributes
 from caseward.models.features.functions import faults_on
@@ -23,7 +20,6 @@ from caseward.models.registry import Version
 from caseward.models.serving import current_version, serving_model
 from caseward.process import Process
 from caseward.targets import indicator_for
-from caseward.targets.protocol import Task
 
 
 def score_cases(tx: Transaction, *targets: Process) -> dict[str, int]:
@@ -57,32 +53,6 @@ def score_cases(tx: Transaction, *targets: Process) -> dict[str, int]:
 def as_last_run(tx: Transaction, version: Version, model: Model) -> Model:
     """The live model as the latest run left it, to score a case between runs."""
     return replace(model, recalibration=latest_recalibration(tx, version))
-
-
-def read_predictions(tx: Transaction, task: Task, **where: Any) -> pd.DataFrame:
-    made = tx.read(PREDICTIONS, **where)
-    values = {text: json.loads(text) for text in made["predicted"].unique()} if task != "regression" else None
-    return made.assign(predicted=made["predicted"].map(values) if values else made["value"])
-
-
-def latest_scoring(tx: Transaction) -> int | None:
-    scoring = tx.first(SCORINGS, fingerprint=tx.target.fingerprint)
-    return scoring.id if scoring else None
-
-
-def list_open_cases(tx: Transaction, limit: int | None = None, undecided: bool = False) -> list[Row]:
-    """The most at risk first."""
-    return tx.rows(
-        f"""SELECT case_id AS case, prediction, predicted, low, high, certain, reasons, model, as_of,
-            last_activity, last_event_at, started_at, target, deadline, earliest_at, expected_at, latest_at,
-            team, owner, priority, link
-        FROM report_open_cases WHERE process = %(name)s AND target = %(of)s
-          {"AND NOT certain" if undecided else ""}
-        ORDER BY prediction DESC NULLS LAST, case_id LIMIT %(limit)s""",
-        name=tx.state.name,
-        of=tx.target.name,
-        limit=limit,
-    )
 
 
 def _begin(tx: Transaction, process: Process) -> tuple[Process, Model, Scoring] | None:

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from caseward.db.connection import Transaction
 from caseward.db.frames import TEXT, TIME
 from caseward.db.tables import Between, Frames
-from caseward.models.model import DATES
+from caseward.models.survival.curves import DATES
 from caseward.targets.protocol import Task
 
 SERVED = Frames(

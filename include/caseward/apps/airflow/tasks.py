@@ -92,7 +92,7 @@ def task_store() -> Iterator["Store"]:
 @contextmanager
 def predicting_store(process: Process) -> Iterator["Store"]:
     """As `task_store`. If the task stores predictions, the asset `caseward_<name>_predictions` is updated."""
-    from caseward.models.scoring import SCORINGS
+    from caseward.models.predictions import SCORINGS
 
     def latest_scorings() -> dict[str, Any]:
         with store.reading(process.name) as tx:

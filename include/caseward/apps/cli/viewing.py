@@ -57,7 +57,7 @@ def cases(
 ) -> None:
     """List the open cases, the most at risk first. Without --json, the first 30 that are undecided."""
     from caseward.engine.at_risk import Search, count_groups
-    from caseward.models.scoring import list_open_cases
+    from caseward.models.predictions import list_open_cases
 
     settings = target_named(process, target)
     with reading(settings) as tx:

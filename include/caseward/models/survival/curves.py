@@ -4,6 +4,8 @@ import numpy as np
 
 LEVELS = np.arange(-5, 5.1, 0.5)
 """The log odds of having ended."""
+DATES = ("earliest_at", "expected_at", "latest_at")
+"""When a case's clock stops: the median, inside an interval."""
 FARTHEST = np.log(4)
 """No date lies more than four times as far ahead as the last horizon."""
 SECOND = 1 / 86_400

@@ -11,9 +11,8 @@ from caseward.days import time_of
 from caseward.db.connection import Transaction
 from caseward.db.tables import Between
 from caseward.models.histories import load_history
-from caseward.models.predictions import SCORINGS
+from caseward.models.predictions import SCORINGS, latest_scoring, read_predictions
 from caseward.models.registry import Version
-from caseward.models.scoring import latest_scoring, read_predictions
 from caseward.models.served import read_served
 from caseward.monitoring.accuracy.sums import LOOKS_PER_CASE, if_open
 from caseward.process import Process

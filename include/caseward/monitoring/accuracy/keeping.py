@@ -14,8 +14,8 @@ from caseward.models import registry
 from caseward.models.histories import load_history
 from caseward.models.metrics import HEADLINE
 from caseward.models.model import Model
+from caseward.models.predictions import latest_scoring, read_predictions
 from caseward.models.registry import Deployment, Version
-from caseward.models.scoring import latest_scoring, read_predictions
 from caseward.monitoring.accuracy import EVERYONE
 from caseward.monitoring.accuracy.judged import said_of
 from caseward.monitoring.accuracy.record import KEPT_DAYS, Record, Trial, by_day
