@@ -201,15 +201,10 @@ def remaining(question: Question) -> dict[str, float]:
     ends = run.cases["end"].where(run.cases["end"] < np.inf, run.cases["last"] + question.idle_days)
     made = run.made.query("not certain")
     left = made["case_id"].map(ends) - made["at"]
-    errors = (left - made["value"]).abs()
-    reported = pd.DataFrame(accuracy_series(run.tx)).dropna(subset="measured")
-    middle = reported["day"].iloc[len(reported) // 2]
     return {
         "inside the 80%": left.between(made["low"], made["high"]).mean(),
-        "true error": errors.mean(),
-        "reported": reported["measured"].mean(),
-        "true, second half": errors[pd.to_datetime(made["start"], unit="D").dt.date >= middle].mean(),
-        "reported, second half": reported["measured"][reported["day"] >= middle].mean(),
+        "true error": (left - made["value"]).abs().mean(),
+        "reported": pd.DataFrame(accuracy_series(run.tx))["measured"].mean(),
         "error by age alone": (left - made["baseline"]).abs().mean(),
         "forecasts held": run.forecasts_held(ends - run.cases["start"]),
     }

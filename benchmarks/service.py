@@ -110,15 +110,19 @@ def changes(url: str, at: str) -> list[dict[str, str]]:
     return [{"case": case, **values, "seriousness_2": "Value 1"} for case in cases]
 
 
-def compare_latency(servers: dict[str, Server], events: list[dict[str, str]], at: str) -> None:
-    """The services take turns, so that a busy machine slows them alike."""
+def compare_latency(servers: dict[str, Server], events: list[dict[str, str]], at: str, turn: int) -> None:
+    """The services take turns of so many requests, so that a busy machine slows them alike.
+
+    With turns of one, each request finds the processor's caches filled by another program.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in servers}
-    for number, event in enumerate(events):
-        if number == WARM_UP:
+    for first in range(0, len(events), turn):
+        if first == WARM_UP:
             before = {name: sum(server.program.cpu_times()[:2]) for name, server in servers.items()}
         for name, server in servers.items():
-            seconds[name].append(server.post("predict", {"events": [event], "as_of": at}))
-    print_heading("One changed case", "Median ms", "99th percentile ms", "Mean CPU ms")
+            asked = ({"events": [event], "as_of": at} for event in events[first : first + turn])
+            seconds[name] += [server.post("predict", each) for each in asked]
+    print_heading(f"One changed case, in turns of {turn}", "Median ms", "99th percentile ms", "Mean CPU ms")
     for name, server in servers.items():
         measured = np.array(seconds[name][WARM_UP:]) * 1000
         cpu = (sum(server.program.cpu_times()[:2]) - before[name]) * 1000 / len(measured)
@@ -156,7 +160,8 @@ def main(home: Path, days: int, requests: int) -> None:
         servers = {name: stack.enter_context(serving(cluster, *each)) for name, each in commands.items()}
         for server in servers.values():
             stack.enter_context(closing(server.connection))
-        compare_latency(servers, events[: WARM_UP + requests], end_of(days))
+        for turn in (WARM_UP, 1):
+            compare_latency(servers, events[: WARM_UP + requests], end_of(days), turn)
         measure_intake(next(iter(servers.values())), cluster.url(), process, events)
 
 
