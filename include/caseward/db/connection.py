@@ -27,6 +27,7 @@ SESSION = """
 SET LOCAL search_path = caseward; SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO';
 SET LOCAL jit = off
 """
+SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 # SQLSTATEs: connection, read-only, deadlock, resources, locks, shutdown, disk, damage, rights.
 SERVER_FAULTS = ("08", "25006", "40", "53", "55", "57", "58", "XX", "42501")
 
@@ -232,8 +233,7 @@ class Store:
     def reading(self, name: str, target: str | None = None) -> Iterator[Transaction]:
         """One consistent view, which waits for no step."""
         with self._cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            yield _begun(cursor, name).on(target)
+            yield _begun(cursor, name, first=SNAPSHOT).on(target)
 
     @contextmanager
     def _cursor(self) -> Iterator[RealDictCursor]:
@@ -241,9 +241,9 @@ class Store:
             yield cursor
 
 
-def _begun(cursor: RealDictCursor, name: str, lock: str = "") -> Transaction:
+def _begun(cursor: RealDictCursor, name: str, lock: str = "", first: str = "") -> Transaction:
     tx = Transaction(cursor, State(name))
-    settings = f"{SESSION}; {without_time_limits(cursor.connection)}"
+    settings = f"{first}; {SESSION}; {without_time_limits(cursor.connection)}"
     if row := tx.row(f"{settings}; SELECT * FROM processes WHERE name = %(name)s {lock}", name=name):
         tx.state = State(feed=Feed(**row.pop("feed")), **row)
         tx.targets = tx.find(TARGETS)[::-1]

@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -39,7 +40,7 @@ def read_sent(tx: Transaction, process: Process, events: Sequence[Mapping[str, A
     try:
         text = "\n".join(map(json.dumps, events)).encode()
         [rows] = json_lines.read(io.BufferedReader(io.BytesIO(text)), Hints(tuple(process.columns.in_source)))
-        chunk = Parser("", process.columns, lambda: [rows], batches.usual_order(tx)).chunk(rows)
+        chunk = Parser("", process.columns, lambda: [rows], partial(batches.usual_order, tx)).chunk(rows)
     except (Unreadable, UnreadableSource) as error:
         raise BadEvents({None: str(getattr(error, "cause", error))}) from None
     except RecursionError:

@@ -59,8 +59,8 @@ class Parsed:
 class Parser:
     """Reads the batches of one source in order.
 
-    `whole_source` gives all of its batches afresh. It is called only for dates like 01/02/2024.
-    `usual_order` is the `day_first` of earlier deliveries, for when none of those dates shows it.
+    `whole_source` gives all of its batches afresh, and `usual_order` the `day_first` of earlier deliveries.
+    They are called only for dates like 01/02/2024.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class Parser:
         source: str,
         columns: Columns,
         whole_source: Callable[[], Iterable[RawRows]],
-        usual_order: bool | None = None,
+        usual_order: Callable[[], bool | None] = lambda: None,
     ) -> None:
         self.source, self.columns = source, columns
         self.settled_order: bool | None = None
@@ -155,7 +155,9 @@ class Parser:
     def _texts(self, column: pa.Array) -> pa.Array:
         return values.trimmed(values.as_text(column), self.columns)
 
-    def _settle_day_first(self, whole_source: Callable[[], Iterable[RawRows]], usual: bool | None) -> bool:
+    def _settle_day_first(
+        self, whole_source: Callable[[], Iterable[RawRows]], usual: Callable[[], bool | None]
+    ) -> bool:
         time_format = self.columns.time_format or ""
         if self.columns.day_first is not None:
             return self.columns.day_first
@@ -168,7 +170,7 @@ class Parser:
         times = (
             values.as_text(table[name].combine_chunks()) for table in tables for name in names & set(table)
         )
-        self.settled_order = settle_day_first(map(pc.utf8_trim_whitespace, times), usual)
+        self.settled_order = settle_day_first(map(pc.utf8_trim_whitespace, times), usual())
         return self.settled_order is not False
 
     def _events(self, parsed: Parsed) -> pa.RecordBatch:

@@ -93,7 +93,7 @@ def _hints(columns: Columns, wants: Callable[[str], bool]) -> Hints:
 
 def _parser(path: Path, columns: Columns, usual_order: bool | None = None) -> Parser:
     times_only = _hints(columns, lambda name: columns.in_frame(name) == "time")
-    return Parser(str(path), columns, partial(read_raw, Path(path), times_only), usual_order)
+    return Parser(str(path), columns, partial(read_raw, Path(path), times_only), lambda: usual_order)
 
 
 def _require(wanted: Iterable[str], parser: Parser) -> None:

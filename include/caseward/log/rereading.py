@@ -49,7 +49,7 @@ class Rereading:
             if not (changed := _changed(settings, columns, chunk.rows.table.schema.names)):
                 continue
             before = columns.model_copy(update={"day_first": settings["day_first"]} | changed)
-            fresh = Parser("", before, list, columns.day_first)
+            fresh = Parser("", before, list, lambda: columns.day_first)
             parser = self._parsers.setdefault((batch_id, before.model_dump_json()), fresh)
             decisive = [key for key in changed if key in DECISIVE]
             cause = ", ".join(f"columns.{key}: {_shown(changed[key])}" for key in decisive or changed)

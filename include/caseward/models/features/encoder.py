@@ -30,16 +30,18 @@ class Encoder:
         self.matrices: dict[object, np.ndarray] = {}
         """Where a fit keeps its matrix of few rows."""
 
-    def matrix(self, features: Sequence[Feature], only: Iterable[int] | None = None) -> np.ndarray:
+    def matrix(self, features: Sequence[Feature], only: Sequence[int] | None = None) -> np.ndarray:
         """A row per prefix and a column per feature. Columns not in `only` are left at zero."""
-        wanted = range(len(features)) if only is None else list(only)
-        self.prepare(features[index] for index in wanted)
-        matrix = np.empty((len(self.prefixes), len(features)), np.float32, order="F")
-        columns = [np.zeros(len(matrix), np.float32)] * len(features)
-        for index in wanted:
-            columns[index] = self._computed[features[index]]
-        if columns:
-            np.concatenate(columns, out=matrix.reshape(-1, order="F"))
+        wanted = range(len(features)) if only is None else only
+        self.prepare(chosen := list(map(features.__getitem__, wanted)))
+        matrix = np.zeros((len(self.prefixes), len(features)), np.float32, order="F")
+        if chosen and len(matrix) <= FEW_ROWS:
+            matrix.T[wanted] = np.concatenate([*map(self._computed.__getitem__, chosen)]).reshape(
+                len(chosen), -1
+            )
+        else:
+            for column, feature in zip(wanted, chosen, strict=True):
+                matrix[:, column] = self._computed[feature]
         return matrix
 
     def prepare(self, features: Iterable[Feature]) -> None:
@@ -131,7 +133,7 @@ class Encoder:
         if kind == "date":
             started = self.prefixes.at - self.clock["age"]
             return [column.dates(value, self.process.columns)[codes] - started for value in values]
-        return [codes == column.code_of.get(value, -2) for value in values]
+        return np.equal.outer([column.code_of.get(value, -2) for value in values], codes)
 
     def _counts(self, column: Column, values: list[str]) -> np.ndarray:
         """Adds up steps, so that the work is events + prefixes * values, not events * values."""
