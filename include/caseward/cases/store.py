@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from caseward.cases.history import seconds
-from caseward.cases.workload import COUNTS, days_behind, moving_sums
+from caseward.cases.workload import COUNTS
 from caseward.days import DAY, start_of, within
 from caseward.db.connection import Transaction
 from caseward.db.frames import TEXT, TIME
@@ -40,12 +40,6 @@ def case_ids_where(tx: Transaction, **where: Any) -> list[str]:
 
 def count_open(tx: Transaction) -> int:
     return len(tx.read(CASES, "events", completed_at=None))
-
-
-def read_workload(tx: Transaction, queues: np.ndarray, days: np.ndarray) -> np.ndarray:
-    span = days_behind(days)
-    counts = tx.read(WORKLOAD, queue=np.unique(queues).tolist(), day=Between(span.start, span.stop))
-    return moving_sums(counts, queues, days)
 
 
 def take_stale(tx: Transaction, as_of: datetime) -> pd.DataFrame:

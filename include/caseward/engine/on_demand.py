@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 
 from caseward.cases.events import Events
-from caseward.cases.store import read_workload
 from caseward.days import time_of
 from caseward.db.connection import Row, State, Transaction
 from caseward.events.store.received import EventsSoFar, latest_waiting
 from caseward.feed.watermark import carried_forward
 from caseward.log.parsing import Chunk
 from caseward.models.features import model_attributes
-from caseward.models.histories import in_pages, indexes_of
+from caseward.models.histories import in_pages, indexes_of, read_workload
 from caseward.models.model import Model
 from caseward.models.registry import DEPLOYMENTS, Deployment, Version
 from caseward.models.scoring import as_last_run

@@ -12,10 +12,12 @@ from caseward.cases.events import NO_CHANGES, events_of
 from caseward.cases.history import EARLIER_CASE, History
 from caseward.cases.renaming import new_column_names, with_old_names
 from caseward.cases.revisions import ARRIVAL, with_earlier_values
-from caseward.cases.store import read_workload
+from caseward.cases.store import WORKLOAD
 from caseward.db.connection import Transaction
+from caseward.db.tables import Between
 from caseward.errors import UserError
 from caseward.models.features import monitored_attributes, needed_columns
+from caseward.models.features.moving_sums import days_behind, moving_sums
 from caseward.process import Process
 from caseward.targets import indicator_for
 
@@ -47,6 +49,12 @@ def in_pages(
         history = _with_namesakes(tx, process, page, tx.clock, attributes)
         yield page, history
         start, size = start + size, max(EVENTS_AT_ONCE * size // max(len(history.events), size), 1)
+
+
+def read_workload(tx: Transaction, queues: np.ndarray, days: np.ndarray) -> np.ndarray:
+    span = days_behind(days)
+    counts = tx.read(WORKLOAD, queue=np.unique(queues).tolist(), day=Between(span.start, span.stop))
+    return moving_sums(counts, queues, days)
 
 
 def read_log(process: Process, log: Path) -> pd.DataFrame:

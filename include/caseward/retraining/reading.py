@@ -7,9 +7,8 @@ from datetime import datetime
 import numpy as np
 
 from caseward.cases.history import History
-from caseward.cases.store import read_workload
 from caseward.db.connection import Store
-from caseward.models.histories import load_history
+from caseward.models.histories import load_history, read_workload
 from caseward.process import Process
 
 

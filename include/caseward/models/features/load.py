@@ -11,11 +11,12 @@ import pandas as pd
 
 from caseward.cases.history import History, Prefixes
 from caseward.cases.revisions import earlier_values
-from caseward.cases.workload import FLOWS, SPANS, SUMS, count_queues, moving_sums, queue_numbers
+from caseward.cases.workload import count_queues, queue_numbers
 from caseward.days import DAY
 from caseward.models.features import feature_attributes
 from caseward.models.features.column import column_of
 from caseward.models.features.feature import FIRST, LATEST, Feature
+from caseward.models.features.moving_sums import FLOWS, SPANS, SUMS, moving_sums
 from caseward.process import Process
 
 Queueing = tuple[str, int]
